@@ -1,0 +1,1 @@
+"""Skills, rubrics, gates and statistics: pure, typed and free of I/O."""

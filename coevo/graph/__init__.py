@@ -1,0 +1,1 @@
+"""The state machine. Start reading at `wiring`."""

@@ -1,0 +1,1 @@
+"""What touches the outside: model calls, the store, data files and the embedded model."""

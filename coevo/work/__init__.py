@@ -1,0 +1,1 @@
+"""What each role does: solve, write rubrics, judge, audit, rewrite, evaluate."""
