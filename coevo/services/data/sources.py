@@ -1,0 +1,68 @@
+"""Rows from any source, within the limits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from coevo.domain.columns import Columns
+from coevo.domain.errors import InputError
+from coevo.services.data import limits
+from coevo.services.data.delimited import delimited_rows
+from coevo.services.data.names import how_to_name, key, listing
+from coevo.services.data.records import item_rows, json_rows, jsonl_rows, text_rows
+from coevo.services.data.row import Place, Row
+from coevo.services.data.workbook import workbook_rows
+
+Source = Path | Sequence[str | Mapping[str, Any] | Sequence[Mapping[str, str]]]
+
+_READERS = {
+    ".csv": delimited_rows,
+    ".tsv": delimited_rows,
+    ".json": json_rows,
+    ".jsonl": jsonl_rows,
+    ".ndjson": jsonl_rows,
+    ".xlsx": workbook_rows,
+    ".txt": text_rows,
+}
+
+
+def read_rows(source: Source, columns: Columns, *, streamed: bool = False) -> Iterator[Row]:
+    """The limits on bytes and rows protect memory, so a caller that keeps no rows is free of them."""
+    if isinstance(source, str | Path):  # a str is a sequence too, but nobody means its letters
+        name, rows = str(source), _file_rows(Path(source), columns, streamed)
+    elif isinstance(source, Sequence):
+        name, rows = "data", item_rows(source, Place("data", "item"), columns)
+    else:
+        raise InputError(
+            f'data must be a path or a list, not {type(source).__name__}. Try to_dict("records") or list().'
+        )
+    head = list(islice(rows, 1000))  # more than one, since a JSON record may leave a column out
+    if not head:
+        raise InputError(f"{name} has no questions in it.")
+    _check_names(name, head, columns)
+    for count, row in enumerate(chain(head, rows), 1):
+        if count > limits.ROWS and not streamed:
+            raise InputError(f"{name} is over the limit of {limits.ROWS:,} rows. Use a sample of it.")
+        yield row
+
+
+def _check_names(source: str, head: list[Row], columns: Columns) -> None:
+    names = dict.fromkeys(name for row in head for name in row.cells)
+    # The answer column is not checked here: one task file serves files with answers and files without.
+    for role, wanted in columns.model_dump(exclude_none=True, exclude={"answer"}).items():
+        if key(wanted) not in map(key, names):
+            raise InputError(f"{source} has no column {wanted!r}, only {listing(names)}. {how_to_name(role)}")
+
+
+def _file_rows(path: Path, columns: Columns, streamed: bool) -> Iterator[Row]:
+    try:
+        size = path.stat().st_size
+        reader = _READERS.get(path.suffix.lower())
+        if reader is None:
+            raise InputError(f"{path} is not a kind of file that coevo reads. Save it as one of {', '.join(_READERS)}.")
+        if size > limits.FILE_BYTES and (reader is json_rows or not streamed):
+            raise InputError(f"{path} is over the limit of {limits.FILE_BYTES:,} bytes. Use a sample of it.")
+        yield from reader(path, columns)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
