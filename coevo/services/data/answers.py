@@ -36,7 +36,7 @@ def stream_answers(source: Source, columns: Columns) -> Iterator[Answered]:
     for row in read_rows(source, columns, streamed=True):
         example, values = parse_row(row, columns, ("answer",))
         if "answer" not in values:
-            raise row.error(not_found("answer", row.cells))
+            raise row.error(not_found("answer", row.cells, columns))
         yield Answered(row.number, example, text_of(values["answer"]), row.cells)
 
 
@@ -52,7 +52,7 @@ def read_labelled(source: Source, columns: Columns) -> list[Labelled]:
 
 
 def _labelled(row: Row, columns: Columns) -> Labelled:
-    roles = _answer_roles(tuple(row.cells), columns)
+    roles = _answer_roles(row.cells, columns)
     example, values = parse_row(row, columns, (*roles, "label") if roles else ())
     answers, label = tuple(text_of(values[role]) for role in roles), text_of(values.get("label"))
     if not label:
@@ -64,7 +64,8 @@ def _labelled(row: Row, columns: Columns) -> Labelled:
     return Labelled(example.question, answers, _PREFERENCES[key(label)])
 
 
-def _answer_roles(names: tuple[str, ...], columns: Columns) -> tuple[str, ...]:
+def _answer_roles(cells: Mapping[str, Any], columns: Columns) -> tuple[str, ...]:
+    names = tuple(cells)
     pair = {} if columns.answer else find(names, _PAIR, columns)
     if len(pair) == 1:
         raise BadValue(f"the column {shown(*pair.values())} has no partner. Name a pair answer_1 and answer_2.")
@@ -72,6 +73,8 @@ def _answer_roles(names: tuple[str, ...], columns: Columns) -> tuple[str, ...]:
         return _PAIR
     if find(names, ("answer",), columns):
         return ("answer",)
-    if columns.answer or find(names, ("label",), columns):  # labels would be dropped unseen
-        raise not_found("answer", names)
+    # A label such as "billing" can describe a bare question. A number means answers under a name not known here.
+    scored = any(text_of(cells[name])[:1].isdigit() for name in find(names, ("label",), columns).values())
+    if columns.answer or scored:
+        raise not_found("answer", names, columns)
     return ()

@@ -26,7 +26,7 @@ def parse_row(row: Row, columns: Columns, extra_roles: tuple[str, ...] = ()) -> 
         cells, gold = take_gold(row.cells)
         found = find(tuple(cells), _ROLES + extra_roles, columns)
         if "question" not in found:
-            raise not_found("question", cells)
+            raise not_found("question", cells, columns)
         values = {role: cells[name] for role, name in found.items()}
         used = [name for role, name in found.items() if role not in _STAY_IN_COLUMNS]
         question = Question(

@@ -8,9 +8,7 @@ from typing import TextIO
 from coevo.domain.errors import InputError
 from coevo.services.data import limits
 
-
-def _not_utf8(path: Path) -> InputError:
-    return InputError(f'{path} is not UTF-8 text. Save it again as UTF-8 (in Excel, as "CSV UTF-8" or as .xlsx).')
+_SAVE_AGAIN = 'Save it again as UTF-8 (in Excel, as "CSV UTF-8" or as .xlsx).'
 
 
 @contextmanager
@@ -19,7 +17,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
-        raise _not_utf8(path) from None
+        raise InputError(f"{path} is not UTF-8 text. {_SAVE_AGAIN}") from None
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -28,5 +26,15 @@ def read_lines(path: Path) -> Iterator[str]:
             if len(line) > limits.LINE_CHARS:
                 raise InputError(f"{path}, line {number}: over the limit of {limits.LINE_CHARS:,} characters a line.")
             if "\0" in line:  # UTF-16 without its mark can pass for UTF-8
-                raise _not_utf8(path)
+                raise InputError(f"{path}, line {number}: a NUL character, which is not text. {_SAVE_AGAIN}")
             yield line
+
+
+def estimate_rows(path: Path, *, quoted: bool) -> int:
+    """The filled lines, less the line breaks inside quoted cells: far quicker than reading the rows."""
+    count, inside = 0, False
+    with path.open("rb") as file:
+        for line in file:
+            inside ^= quoted and line.count(b'"') % 2 == 1
+            count += not inside and bool(line.strip(b" ,;\t\r\n"))
+    return count

@@ -44,15 +44,17 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(quoted[:30]) + (", ..." if len(quoted) > 30 else "")
 
 
-def how_to_name(role: str) -> str:
+def _how_to_name(role: str) -> str:
     if role not in Columns.model_fields:
         return "Rename the others."
     flag = f"--{role}-column NAME, or " if role in ("question", "answer") else ""
     return f'Name the right one with {flag}{role} = "NAME" under [columns].'
 
 
-def not_found(role: str, names: Iterable[str]) -> BadValue:
-    return BadValue(f"cannot tell which column holds the {role}, among {listing(names)}. {how_to_name(role)}")
+def not_found(role: str, names: Iterable[str], columns: Columns) -> BadValue:
+    if wanted := getattr(columns, role):
+        return BadValue(f"there is no column {wanted!r}, only {listing(names)}. {_how_to_name(role)}")
+    return BadValue(f"cannot tell which column holds the {role}, among {listing(names)}. {_how_to_name(role)}")
 
 
 @lru_cache(maxsize=256)  # asked for every row, since JSON records need not share their keys
@@ -65,7 +67,7 @@ def find(names: tuple[str, ...], roles: tuple[str, ...], columns: Columns) -> Ma
     for role in roles:
         matches = _called(chosen[role], names) if role in chosen else _usual(role, free)
         if len(matches) > 1:
-            raise BadValue(f"more than one column could hold the {role}: {listing(matches)}. {how_to_name(role)}")
+            raise BadValue(f"more than one column could hold the {role}: {listing(matches)}. {_how_to_name(role)}")
         if matches:
             found[role] = matches[0]
     return found

@@ -9,9 +9,11 @@ from coevo.domain.columns import Columns
 from coevo.domain.errors import InputError
 from coevo.services.data import limits
 from coevo.services.data.delimited import delimited_rows
-from coevo.services.data.names import how_to_name, key, listing
+from coevo.services.data.lines import estimate_rows
+from coevo.services.data.names import key, not_found
 from coevo.services.data.records import item_rows, json_rows, jsonl_rows, text_rows
 from coevo.services.data.row import Place, Row
+from coevo.services.data.table import HEAD
 from coevo.services.data.workbook import workbook_rows
 
 Source = Path | Sequence[str | Mapping[str, Any] | Sequence[Mapping[str, str]]]
@@ -43,8 +45,12 @@ def read_rows(source: Source, columns: Columns, *, streamed: bool = False) -> It
     _check_names(name, head, columns)
     for count, row in enumerate(chain(head, rows), 1):
         if count > limits.ROWS and not streamed:
-            raise InputError(f"{name} is over the limit of {limits.ROWS:,} rows. Use a sample of it.")
+            raise _too_many(name)
         yield row
+
+
+def _too_many(source: object) -> InputError:
+    return InputError(f"{source} is over the limit of {limits.ROWS:,} rows. Use a sample of it.")
 
 
 def _check_names(source: str, head: list[Row], columns: Columns) -> None:
@@ -52,7 +58,7 @@ def _check_names(source: str, head: list[Row], columns: Columns) -> None:
     # The answer column is not checked here: one task file serves files with answers and files without.
     for role, wanted in columns.model_dump(exclude_none=True, exclude={"answer"}).items():
         if key(wanted) not in map(key, names):
-            raise InputError(f"{source} has no column {wanted!r}, only {listing(names)}. {how_to_name(role)}")
+            raise InputError(f"{source}: {not_found(role, names, columns)}")
 
 
 def _file_rows(path: Path, columns: Columns, streamed: bool) -> Iterator[Row]:
@@ -63,6 +69,9 @@ def _file_rows(path: Path, columns: Columns, streamed: bool) -> Iterator[Row]:
             raise InputError(f"{path} is not a kind of file that coevo reads. Save it as one of {', '.join(_READERS)}.")
         if size > limits.FILE_BYTES and (reader is json_rows or not streamed):
             raise InputError(f"{path} is over the limit of {limits.FILE_BYTES:,} bytes. Use a sample of it.")
+        by_line = reader in (delimited_rows, jsonl_rows, text_rows)
+        if by_line and not streamed and estimate_rows(path, quoted=reader is delimited_rows) > limits.ROWS + HEAD:
+            raise _too_many(path)
         yield from reader(path, columns)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None

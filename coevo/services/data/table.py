@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from coevo.domain.columns import Columns
-from coevo.services.data.names import names_question
+from coevo.services.data.names import names_question, not_found
 from coevo.services.data.row import Place, Row
 from coevo.services.data.values import shown
 
 Line = tuple[int, list[str]]  # a row's number in the spreadsheet, and its cells
 HEAD = 20  # the header is among this many filled rows
+_TOTALS = {"total", "total:", "totals", "grand total", "subtotal", "sum"}
 _SENTENCE_ENDS = tuple("?.!？。！؟")
 
 
@@ -25,6 +26,10 @@ def width(line: Line) -> int:
     return len(line[1]) - line[1].count("")
 
 
+def _asks(line: Line) -> bool:
+    return width(line) == 1 and "".join(line[1]).endswith(("?", "？"))
+
+
 def find_header(head: Sequence[Line], columns: Columns) -> int | None:
     """The index of the line that names the question column, if only titles and notes stand above it."""
     found, widest = None, 0
@@ -34,7 +39,8 @@ def find_header(head: Sequence[Line], columns: Columns) -> int | None:
         if possible and any(names_question(cell, columns) for cell in line[1]):
             if width(line) > 1:
                 return index
-            if found is None or index == found + 1:  # "Questions" may be the title, with the header still to come
+            # Keep looking: "Questions" may be the title, with the header still to come.
+            if (found is None or index == found + 1) and not any(map(_asks, head[:index])):
                 found = index
         widest = max(widest, width(line))
     return found
@@ -51,9 +57,9 @@ def table_rows(lines: Iterator[Line], place: Place, columns: Columns, *, padded:
     size = len(header)
     for number, cells in chain(head[start:], lines):
         if any(cells[size:]) or (padded and len(cells) < size):
-            cure = "Put quotes around text with a separator or a line break in it, and give" if padded else "Give"
-            problem = f"the header has {size} column(s) but this row has {len(cells)}."
-            raise place.error(number, f"{problem} {cure} each column a header and each row all its cells.")
+            raise place.error(number, _ragged(size, len(cells), padded))
+        if cells[0].casefold() in _TOTALS and not any(map(str.isalpha, "".join(cells[1:]))):
+            raise place.error(number, "this looks like a row of totals, not a question. Remove it.")
         cells = cells[:size] + [""] * (size - len(cells))
         if cells != header:  # files joined end to end repeat their header
             named = enumerate(zip(header, cells, strict=True), 1)
@@ -64,10 +70,10 @@ def _header(head: Sequence[Line], place: Place, columns: Columns) -> tuple[list[
     """The names of the columns, and the index of the first line of data."""
     index = find_header(head, columns)
     if index is None:
-        if not columns.question and all(width(line) == 1 for line in head):
+        if not columns.question and (_asks(head[0]) or max(map(width, head)) == 1):
             return _missing_header(head[0], place), 0
-        # Only to list the columns in the message that follows.
-        index = next((index for index, line in enumerate(head) if width(line) > 1), 0)
+        number, cells = next((line for line in head if width(line) > 1), head[0])
+        raise place.error(number, not_found("question", filter(None, cells), columns))
     number, header = head[index]
     for name, count in Counter(header).items():
         if name and count > 1:
@@ -82,3 +88,11 @@ def _missing_header(first: Line, place: Place) -> list[str]:
         cure = "Name a header with --question-column NAME, or add a first row that says 'question'."
         raise place.error(number, f"cannot tell whether {shown(text)} is a header or a question. {cure}")
     return ["question" if cell else "" for cell in cells]
+
+
+def _ragged(expected: int, found: int, padded: bool) -> str:
+    if not padded:
+        return "a value stands to the right of the last header. Give its column a header, or remove it."
+    cure = "Put quotes around text that has a separator or a line break in it"
+    other = "or save the file as .txt, one question a line" if expected == 1 else "and give every row all its cells"
+    return f"this row has {found} cell(s), but {expected} are expected. {cure}, {other}."
