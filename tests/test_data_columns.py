@@ -110,6 +110,7 @@ def test_an_unclear_answer_column_must_be_named(cells):
         ({"answer_1": "x", "answer_2": "y", "label": "Tie"}, ("x", "y"), 0.0),
         ({"answer_1": "x", "answer_2": "y"}, ("x", "y"), None),
         ({"answer": "x", "score": 0}, ("x",), 0.0),
+        ({"answer": "x", "score": "2,5"}, ("x",), 2.5),
         ({"answer": "x", "score": ""}, ("x",), None),
         ({}, (), None),
     ],
@@ -129,7 +130,7 @@ def test_a_bare_question_may_have_a_topic_as_its_label():
     [
         ({"answer_1": "x", "answer_2": "y", "label": 0}, "Use 1, 2, A, B or tie"),
         ({"answer_1": "x"}, "no partner"),
-        ({"answer": "x", "score": "2,5"}, "must be a number"),
+        ({"answer": "x", "score": "2,500"}, "must be a number"),
         ({"mine": "x", "score": 3}, "--answer-column"),
     ],
 )

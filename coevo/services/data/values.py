@@ -11,6 +11,7 @@ from coevo.services.data import limits
 from coevo.services.data.row import BadValue
 
 TOO_DEEP = f"values are nested more than {limits.NESTING} deep. Flatten them."
+_DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")  # with three digits it could mark thousands
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -80,7 +81,7 @@ def text_of(value: Any) -> str:
 
 def number_of(value: Any, what: str) -> float:
     try:
-        number = float(text_of(value))
+        number = float(_DECIMAL_COMMA.sub(".", text_of(value)))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
