@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from coevo.domain.gold import Gold
+from coevo.domain.text import fingerprint
 
 # "validation" is a file's own label; the run divides it between the two loops.
 Label = Literal["train", "validation", "solver_validation", "generator_validation", "test"]
@@ -28,6 +29,11 @@ class Question:
     @classmethod
     def of(cls, text: str) -> "Question":
         return cls((Message("user", text),))
+
+    @property
+    def id(self) -> str:
+        """Made from the content, so that two files that both count from 0 never collide."""
+        return fingerprint([self.text, self.context, dict(self.columns)])[:16]
 
     @property
     def text(self) -> str:

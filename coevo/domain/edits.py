@@ -1,0 +1,123 @@
+"""Typed edits to a skill, and the reasons for refusing one before it costs a trial."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from coevo.domain.skill import Skill, placeholders
+from coevo.domain.text import is_chinese, length, words
+
+Op = Literal["add", "add_rule", "add_aspect", "replace", "remove"]
+
+# What a customer could hold the user to: an amount, a share, a deadline, an address.
+_COMMITMENT = re.compile(
+    r"[$€£¥]\s?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)*\s?(?:%|元|dollars|euros)"
+    r"|\d+[ -]?(?:(?:business |working )?(?:hour|day|week|month)|天|小时|个工作日)"
+    r"|https?://[\w./-]*\w|[\w.+-]+@[\w.-]*\w",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Edit:
+    op: Op
+    reason: str = ""
+    text: str = ""
+    id: str = ""  # the principle that it changes, or once applied, the one that it made
+    aspects: tuple[str, ...] = ()
+    refused: str = ""
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_length: int
+    max_aspects: int
+    examples: Sequence[str]  # training questions and answers, which an edit may not copy
+    sources: str  # the user's own words: an edit may quote them, and take figures from them
+
+
+@dataclass(frozen=True)
+class Candidate:
+    skill: Skill
+    edits: tuple[Edit, ...]
+
+    @property
+    def changed(self) -> bool:
+        return any(not edit.refused for edit in self.edits)
+
+
+def apply_edits(skill: Skill, edits: Iterable[Edit], limits: Limits, last_number: int) -> Candidate:
+    """Apply each edit that is allowed. New ids count on from `last_number`, so none is ever reused."""
+    done: list[Edit] = []
+    for edit in edits:
+        if edit.id and any(earlier.id == edit.id and not earlier.refused for earlier in done):
+            done.append(replace(edit, refused="another edit already changed this principle"))
+        elif edit.id and edit.id not in {p.id for p in skill.editable}:
+            done.append(replace(edit, refused="this principle cannot be edited"))
+        else:
+            edited, id = _apply(skill, edit, max(last_number, skill.last_number) + 1)
+            if reason := _refusal(skill, edited, edit, limits):
+                done.append(replace(edit, refused=reason))
+            else:
+                skill, last_number = edited, max(last_number, skill.last_number)
+                done.append(replace(edit, id=id))
+    return Candidate(skill, tuple(done))
+
+
+def _apply(skill: Skill, edit: Edit, number: int) -> tuple[Skill, str]:
+    text = edit.text.strip().removeprefix("- ")
+    if edit.op == "remove":
+        return skill.without(edit.id), edit.id
+    if edit.op == "replace":
+        # Grades under an aspect's old meaning must not be compared with those under its new one.
+        id = f"a{number}" if edit.id.startswith("a") else edit.id
+        return skill.with_body(edit.id, text, id), id
+    id = f"a{number}" if edit.op == "add_aspect" else f"p{number}"
+    return skill.with_bullet(id, " ".join(text.split())), id
+
+
+def _refusal(before: Skill, after: Skill, edit: Edit, limits: Limits) -> str:
+    known = f"{limits.sources}\n{before.text}"
+    if edit.op != "remove" and not words(edit.text):
+        return "it is empty"
+    if any(words(edit.text) == words(p.body) for p in before.principles if edit.text):
+        return "the skill already says this"
+    if placeholders(after.text) != placeholders(before.text):
+        return "it adds or drops a placeholder"
+    if "<!--" in edit.text:
+        return "it holds a comment, which could mark a fixed section"
+    if length(after.text) > max(limits.max_length, length(before.text)):
+        return f"the skill would pass its cap of {limits.max_length} words"
+    if len(after.aspects) > max(limits.max_aspects, len(before.aspects)):
+        return f"there are {limits.max_aspects} aspects already, so adding means replacing"
+    if invented := _invented(edit.text, known):
+        return f"it invents '{invented}', which is in neither the description nor the facts"
+    if copies(edit.text, limits.examples, known):
+        return "it copies a training question or its answer"
+    return ""
+
+
+def _invented(text: str, known: str) -> str:
+    figures = set(re.findall(r"\d+(?:[.,]\d+)*", known))
+    for found in _COMMITMENT.findall(text):
+        figure = re.match(r"[$€£¥]?\s?(\d+(?:[.,]\d+)*)", found)
+        if found not in known and not (figure and figure[1] in figures):
+            return str(found)
+    return ""
+
+
+def copies(text: str, examples: Iterable[str], allowed: str = "") -> bool:
+    """Whether `text` shares a long run of words with an example, or holds a short example whole."""
+    long_run = 14 if is_chinese(text) else 8
+    mine, theirs_too = words(text), words(allowed)
+    for example in examples:
+        theirs = words(example)
+        size = min(long_run, len(theirs))
+        if size >= long_run // 2 and (_runs(mine, size) & _runs(theirs, size)) - _runs(theirs_too, size):
+            return True
+    return False
+
+
+def _runs(items: list[str], size: int) -> set[tuple[str, ...]]:
+    return {tuple(items[i : i + size]) for i in range(len(items) - size + 1)}

@@ -1,0 +1,36 @@
+"""Where a run stands. With the journal, this is all that a resume needs."""
+
+from dataclasses import dataclass, replace
+
+from coevo.domain.task import Loop
+
+
+@dataclass(frozen=True)
+class Progress:
+    commits: int = 0
+    step: int = 0  # inner steps done
+    solver: int = 0  # the incumbents' version numbers
+    generator: int = 0
+    graded_under: int = 0  # the generator whose rubrics gave the incumbent solver its scores
+    since_audit: int = 0
+    rejections: int = 0  # in a row, since the last audit
+    idle: int = 0  # steps in a row with nothing to try
+    looks: int = 0  # comparisons made on the test split
+    judged: tuple[int, int] | None = None  # the solver and generator of the last verdict
+
+    def audit_due(self, loop: Loop) -> bool:
+        return self.since_audit >= loop.generator_every or self.rejections >= loop.generator_after_rejections
+
+    def after_step(self, winner: int | None, tried: bool) -> "Progress":
+        return replace(
+            self,
+            step=self.step + 1,
+            solver=self.solver if winner is None else winner,
+            since_audit=self.since_audit + 1,
+            rejections=self.rejections + 1 if winner is None else 0,
+            idle=0 if tried else self.idle + 1,
+        )
+
+    def after_audit(self, winner: int | None) -> "Progress":
+        audited = replace(self, since_audit=0, rejections=0)
+        return audited if winner is None else replace(audited, generator=winner, idle=0)

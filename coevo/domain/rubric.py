@@ -1,0 +1,111 @@
+"""Rubrics, grades and the one place where grades become a score."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from coevo.domain.question import Message, Question
+
+
+@dataclass(frozen=True)
+class Criterion:
+    id: str
+    text: str
+    weight: float = 1.0
+    aspect: str = "other"
+    hard: bool = False  # a constraint: a skill that misses it cannot be accepted
+
+
+Rubric = tuple[Criterion, ...]
+
+
+@dataclass(frozen=True)
+class Grade:
+    criterion: Criterion
+    value: float
+    evidence: str = ""
+
+
+def score(grades: Sequence[Grade]) -> float:
+    return sum(g.criterion.weight * g.value for g in grades) / sum(g.criterion.weight for g in grades)
+
+
+def smallest_step(rubric: Sequence[Criterion]) -> float:
+    """The least by which a score can move: half a grade on the lightest criterion."""
+    return 0.5 * min(c.weight for c in rubric) / sum(c.weight for c in rubric)
+
+
+@dataclass(frozen=True)
+class Case:
+    """What a judge sees. There is no field for the skill."""
+
+    asked: Question
+    answer: str
+    rubric: Rubric = ()
+    reference: str = ""
+
+    @property
+    def question(self) -> str:
+        return self.asked.text
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return self.asked.messages
+
+    @property
+    def context(self) -> str:
+        return self.asked.context
+
+    @property
+    def columns(self) -> Mapping[str, Any]:
+        return self.asked.columns
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    tokens: int = 0
+    usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A graded answer's score, and the grades behind it."""
+
+    score: float
+    grades: tuple[Grade, ...]
+
+    @classmethod
+    def of(cls, grades: Sequence[Grade]) -> "Marks":
+        return cls(score(grades), tuple(grades))
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One answer and its marks. Either may be missing, and then `problem` says why."""
+
+    question: Question
+    reply: Answer | None = None
+    marks: Marks | None = None
+    problem: str = ""
+
+    @property
+    def answer(self) -> str:
+        return self.reply.text if self.reply else ""
+
+    @property
+    def score(self) -> float | None:
+        return self.marks.score if self.marks else None
+
+    @property
+    def grades(self) -> tuple[Grade, ...]:
+        return self.marks.grades if self.marks else ()
+
+    @property
+    def misses(self) -> list[Grade]:
+        """Worst first. A probability or a panel's mean rarely reaches 1, so nearly met counts as met."""
+        return sorted((g for g in self.grades if g.value < 0.9), key=lambda g: g.criterion.weight * (g.value - 1))
+
+    @property
+    def broken_constraints(self) -> list[str]:
+        return [g.criterion.text for g in self.grades if g.criterion.hard and g.value < 1]

@@ -1,0 +1,51 @@
+"""Measures of text that hold for Chinese and Japanese, which put no spaces between words."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+_HAN = "\u3400-\u9fff"
+_KANA = "\u3040-\u30ff"
+_WORD = re.compile(f"[{_HAN}{_KANA}]|[^\\W{_HAN}{_KANA}]+(?:['’][a-z]+)?")
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words without punctuation. A Chinese character counts as one."""
+    return _WORD.findall(text.casefold())
+
+
+def length(text: str) -> int:
+    return len(words(text))
+
+
+def is_chinese(text: str) -> bool:
+    return 2 * len(re.findall(f"[{_HAN}]", text)) > length(text) and not re.search(f"[{_KANA}]", text)
+
+
+def rough_tokens(text: str) -> int:
+    """About four bytes of UTF-8 make a token, in English and in Chinese alike."""
+    return len(text.encode()) // 4 + 1
+
+
+def clipped(text: str, most: int) -> str:
+    """At most about `most` characters. The ends stay, since requests and conclusions live there."""
+    return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-(most // 3) :]}"
+
+
+def encodable(text: str) -> str:
+    """JSON can carry half a surrogate pair, which neither SQLite nor the next request accepts."""
+    return text.encode(errors="replace").decode()
+
+
+def mended(value: Any) -> Any:
+    """Parsed JSON with every string made encodable."""
+    if isinstance(value, dict):
+        return {key: mended(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [mended(item) for item in value]
+    return encodable(value) if isinstance(value, str) else value
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
