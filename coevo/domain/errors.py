@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class CoevoError(Exception):
     """Something failed that waiting will not mend."""
 
     exit_status = 1
+    result: Any = None  # the run so far, if one had begun
 
 
 class InputError(CoevoError):

@@ -19,7 +19,9 @@ class Pair:
 class Paired:
     def __init__(self, pairs: Iterable[Pair]) -> None:
         self.pairs = list(pairs)
-        self.complete = [(p.group, p.before, p.after) for p in self.pairs if p.before is not None and p.after is not None]
+        self.complete = [
+            (p.group, p.before, p.after) for p in self.pairs if p.before is not None and p.after is not None
+        ]
         self.excess_failures = abs(sum((p.before is None) - (p.after is None) for p in self.pairs))
 
     @property

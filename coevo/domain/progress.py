@@ -11,12 +11,17 @@ class Progress:
     step: int = 0  # inner steps done
     solver: int = 0  # the incumbents' version numbers
     generator: int = 0
-    graded_under: int = 0  # the generator whose rubrics gave the incumbent solver its scores
+    measured: tuple[int, int] | None = None  # the solver and generator of the latest validation baseline
     since_audit: int = 0
     rejections: int = 0  # in a row, since the last audit
     idle: int = 0  # steps in a row with nothing to try
     looks: int = 0  # comparisons made on the test split
     judged: tuple[int, int] | None = None  # the solver and generator of the last verdict
+
+    @property
+    def scores_are_void(self) -> bool:
+        """The incumbent's answers stand, but the rubrics that scored them have been replaced."""
+        return self.measured is not None and self.measured[0] == self.solver and self.measured[1] != self.generator
 
     def audit_due(self, loop: Loop) -> bool:
         return self.since_audit >= loop.generator_every or self.rejections >= loop.generator_after_rejections
@@ -26,6 +31,7 @@ class Progress:
             self,
             step=self.step + 1,
             solver=self.solver if winner is None else winner,
+            measured=(self.solver, self.generator) if tried else self.measured,
             since_audit=self.since_audit + 1,
             rejections=self.rejections + 1 if winner is None else 0,
             idle=0 if tried else self.idle + 1,

@@ -107,7 +107,9 @@ def word_change(before: Sequence[Rollout], after: Sequence[Rollout]) -> Change:
 def cost_change(
     name: str, before: Sequence[Rollout], after: Sequence[Rollout], cost: Callable[[Answer], float | None]
 ) -> Change | None:
-    pairs = [(cost(old.reply), cost(new.reply)) for old, new in zip(before, after, strict=True) if old.reply and new.reply]
+    pairs = [
+        (cost(old.reply), cost(new.reply)) for old, new in zip(before, after, strict=True) if old.reply and new.reply
+    ]
     known = [(old, new) for old, new in pairs if old and new]
     return Change(name, fmean(a for a, _ in known), fmean(b for _, b in known), len(known)) if known else None
 

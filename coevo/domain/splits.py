@@ -51,9 +51,11 @@ def split_examples(examples: Sequence[Example], sizes: SplitSizes, seed: int) ->
     return placed
 
 
-def one_split(examples: Sequence[Example], most: int, seed: int) -> list[Placed]:
-    """For a comparison that trains nothing."""
-    return _rows(independent_groups(examples, seed), "test", most, first_group=0)
+def one_split(examples: Sequence[Example], most: int, seed: int, excluding: Sequence[Example] = ()) -> list[Placed]:
+    """For a comparison that trains nothing. A group that holds a copy of an excluded question is left out."""
+    seen = {_user_turns(example) for example in excluding}
+    groups = [group for group in independent_groups(examples, seed) if not any(_user_turns(e) in seen for e in group)]
+    return _rows(groups, "test", most, first_group=0)
 
 
 def independent_groups(examples: Sequence[Example], seed: int) -> list[Group]:

@@ -1,0 +1,1 @@
+"""Benchmarks, and the simulated endpoint that they and the tests share."""

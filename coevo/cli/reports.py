@@ -1,0 +1,106 @@
+"""How a run's result is printed."""
+
+from coevo.cli.terminal import brief, diff, line, plain, table
+from coevo.domain.report import MEASURES, Report
+from coevo.domain.statistics import Comparison
+from coevo.operations.results import Result, Summary, diff_lines
+from coevo.services.store.calls import Spend
+
+VERDICT_STYLES = {"improved": "bold green", "worse": "bold red", "no-evidence": "bold yellow"}
+_MOST_LISTED = 3
+
+
+def points(value: float | None, sign: str = "") -> str:
+    return "-" if value is None else f"{100 * value:{sign}.1f}"
+
+
+def gain(value: float | None, low: float | None, high: float | None) -> str:
+    return points(value, "+") + ("" if low is None else f" ({points(low, '+')} to {points(high, '+')})")
+
+
+def print_result(result: Result, store_flag: str, full: bool) -> None:
+    line(f"Run {result.run_id} ({result.method}): {result.status} after {result.steps} steps: {result.stop_reason}")
+    line()
+    if full:
+        _print_history(result)
+    if result.report:
+        _print_report(result.report, full)
+    if result.solver_skill != result.seed_skill:
+        diff(diff_lines(result.seed_skill, result.solver_skill, "seed", f"solver v{result.solver_version}"))
+        line()
+    if full:
+        print_spend(result.roles)
+    ties = f" Near-tie pairs: {result.usable_near_ties} usable of {result.near_ties}." if result.near_ties else ""
+    line(f"Spent {Spend(result.calls, result.tokens, result.usd)}.{ties}", "dim")
+    if result.status in ("stopped", "failed"):
+        line(f"Next: coevo resume {result.run_id}{store_flag}")
+    elif result.verdict == "improved":
+        line(f"Next: coevo export {result.run_id}{store_flag} > prompt.md")
+    elif not full:
+        line(f"Next: coevo show {result.run_id}{store_flag}")
+
+
+def print_spend(roles: dict[str, Spend]) -> None:
+    rows = (
+        [r, f"{s.calls:,}", f"{s.tokens:,}", "unknown" if s.usd is None else f"${s.usd:.4f}"] for r, s in roles.items()
+    )
+    table(["Role", ">Calls", ">Tokens", ">Cost"], rows)
+
+
+def print_runs(runs: list[Summary]) -> None:
+    table(
+        ["Run", "Started (UTC)", "Status", "Method", ">Steps", "Verdict", ">Gain", "Task"],
+        (
+            [
+                run.run_id, run.started_at[:16].replace("T", " "), run.status, run.method, run.steps,
+                plain(run.verdict or "-", VERDICT_STYLES.get(run.verdict or "", "")),
+                points(run.gain, "+"), brief(run.description, 32),
+            ]
+            for run in runs
+        ),
+    )  # fmt: skip
+
+
+def _print_history(result: Result) -> None:
+    rows = (
+        [d.step, d.kind if d.version is None else f"{d.kind} v{d.version}",
+         plain("accepted", "green") if d.accepted else plain("rejected", "dim"), d.reason]
+        for d in result.decisions
+    )  # fmt: skip
+    table([">Step", "Candidate", "Decision", "Why"], rows)
+
+
+def _print_report(report: Report, full: bool) -> None:
+    found = report.comparison
+    line(f"Verdict: {report.verdict}: {report.reason}.", VERDICT_STYLES[report.verdict])
+    line(f"  Score     {points(found.before)} to {points(found.after)} in 100, by {MEASURES[report.measure]}")
+    line(f"  Gain      {_evidence(found)}")
+    shown = f"; could show {points(found.smallest_effect)} points" if found.smallest_effect else ""
+    line(f"  Coverage  {found.paired} of {found.total} test questions{shown}")
+    if official := report.official:
+        line(f"  Official  {official.before:.3f} to {official.after:.3f}, on {official.name}'s own scale")
+    if tally := report.preference:
+        line(f"  Blind     {tally.after} for the new skill, {tally.before} for the seed, {tally.neither} for neither")
+    if control := report.length_control:
+        line(f"  Control   against the seed at the same length: {_evidence(control)}")
+    forms = (report.words, "{:.0f}"), (report.tokens_per_answer, "{:.0f}"), (report.usd_per_answer, "${:.5f}")
+    costs = (f"{form.format(c.before)} to {form.format(c.after)} {c.name}" for c, form in forms if c)
+    line(f"  Answer    {', '.join(costs).removesuffix(' usd')}")
+    for note in filter(None, [report.advice, *report.warnings]):
+        line(f"  {note}", "yellow")
+    line()
+    if full and report.aspects:
+        rows = (
+            [brief(c.name), points(c.before), points(c.after), points(c.after - c.before, "+"), c.count]
+            for c in report.aspects
+        )
+        table(["Aspect", ">Seed", ">Final", ">Change", ">Criteria"], rows)
+    if worse := report.worse_questions:
+        listed = worse[: 10 if full else _MOST_LISTED]
+        heading = f"Questions that got worse ({len(listed)} of {len(worse)})"
+        table([heading, ">Seed", ">Final"], ([brief(c.name), points(c.before), points(c.after)] for c in listed))
+
+
+def _evidence(found: Comparison) -> str:
+    test = "" if found.p_value is None else f", Wilcoxon p = {found.p_value:.2g}"
+    return f"{gain(found.gain, found.low, found.high)} at {100 * found.confidence:.4g}% confidence{test}"

@@ -1,0 +1,49 @@
+"""Writing to a terminal. Users' and models' text stays text: no markup, no escape codes."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+out = Console(highlight=False)
+err = Console(highlight=False, stderr=True)
+if not out.is_terminal:
+    out.width = 140
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_CONTROLS.sub("", str(text)), style)
+
+
+def line(text: object = "", style: str = "") -> None:
+    out.print(plain(text, style), soft_wrap=True)
+
+
+def say(text: object, style: str = "") -> None:
+    err.print(plain(text, style), soft_wrap=True)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A heading that starts with > is aligned to the right."""
+    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in headings:
+        drawn.add_column(plain(heading.lstrip(">")), justify="right" if heading[:1] == ">" else "left", overflow="fold")
+    for row in rows:
+        drawn.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    out.print(drawn)
+    out.print()
+
+
+def brief(text: str, most: int = 70) -> str:
+    flat = " ".join(text.split())
+    return flat if len(flat) <= most else f"{flat[: most - 1]}…"
+
+
+def diff(lines: Iterable[str]) -> None:
+    for text in lines:
+        line(text, {"+": "green", "-": "red", "@": "cyan"}.get(text[:1], ""))

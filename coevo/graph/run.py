@@ -1,0 +1,105 @@
+"""What the nodes of one run share: the crew, the loops' three splits, and the way into the store."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from sqlmodel import SQLModel
+
+from coevo.domain.edits import Candidate
+from coevo.domain.events import Event
+from coevo.domain.gates import Decision
+from coevo.domain.progress import Progress
+from coevo.domain.question import Question
+from coevo.domain.rubric import Rollout
+from coevo.domain.skill import Kind, Skill
+from coevo.domain.splits import Placed, Split
+from coevo.graph.history import History
+from coevo.services.store.tables import RolloutRow, RunRow, StepRow, from_json, to_json
+from coevo.work.crew import Crew
+from coevo.work.flow import together
+
+_PATIENCE = 6  # failed calls of a role that has never worked
+
+
+class Run:
+    """It holds no test question and no gold rubric, so neither loop can reach one."""
+
+    def __init__(self, row: RunRow, crew: Crew, placed: Sequence[Placed]) -> None:
+        self.row, self.crew, self.loop, self.journal = row, crew, crew.task.loop, crew.journal
+        self.store = crew.journal.log.store
+        self.history = History(self.store, row.run_id)
+        self.progress = from_json(Progress, row.progress)
+        self.questions: dict[Split, list[Question]] = {
+            split: [p.example.question for p in placed if p.split == split]
+            for split in ("train", "solver_validation", "generator_validation")
+        }
+        self._rows: list[SQLModel] = []
+        self._events: list[Event] = []
+
+    @property
+    def solver(self) -> Skill:
+        return self.history.versions["solver"][self.progress.solver]
+
+    @property
+    def generator(self) -> Skill:
+        return self.history.versions["generator"][self.progress.generator]
+
+    @property
+    def step(self) -> int:
+        """The step under way. An outer round shares the number of the inner step before it."""
+        return self.journal.step
+
+    def begin(self, step: int, doing: str) -> None:
+        self.journal.step = step
+        self.journal.listener(Event("stage", doing))
+
+    def batch(self) -> list[Question]:
+        train = self.questions["train"]
+        size = min(self.loop.batch, len(train))
+        return [train[((self.step - 1) * size + n) % len(train)] for n in range(size)]
+
+    def next_version(self, kind: Kind) -> int:
+        return len(self.history.versions[kind])
+
+    async def rollouts(
+        self, questions: Iterable[Question], solver: Skill, generator: Skill, sample: int = 0
+    ) -> list[Rollout]:
+        return await together(self.crew.rollout(solver, generator, question, sample) for question in questions)
+
+    def keep(self, *rows: SQLModel) -> None:
+        for row in rows:
+            if isinstance(row, StepRow):
+                row.run_id, row.step = self.row.run_id, self.step
+        self._rows.extend(rows)
+
+    def keep_rollouts(self, rollouts: Iterable[Rollout], split: Split, solver: int, generator: int) -> None:
+        for r in rollouts:
+            self.keep(
+                RolloutRow(
+                    split=split, question_id=r.question.id, solver_version=solver, generator_version=generator,
+                    answer=r.answer or None, score=r.score, grades=to_json(r.grades), problem=r.problem,
+                )
+            )  # fmt: skip
+
+    def decide(self, kind: Kind, candidate: Candidate, decision: Decision) -> int | None:
+        """Keeps the candidate and the decision, and gives the candidate's version if it won."""
+        version = self.next_version(kind) if candidate.changed else None
+        status = "accepted" if decision.accepted else "rejected"
+        if candidate.changed:
+            self.keep(self.history.add(kind, candidate.skill, getattr(self.progress, kind), self.step, status))
+        self.keep(self.history.decide(kind, candidate, decision, version))
+        name = kind if version is None else f"{kind} v{version}"
+        message = f"Step {self.step}: {name} {status}: {decision.reason}"
+        self._events.append(Event("accepted" if decision.accepted else "rejected", message))
+        return version if decision.accepted else None
+
+    def commit(self, progress: Progress) -> None:
+        """A step's results land together or not at all. A resume replays the rest against the journal."""
+        self.journal.require_usable(_PATIENCE)
+        progress = replace(progress, commits=progress.commits + 1)
+        self.row.progress = to_json(progress)
+        self.store.save([self.row, *self._rows])
+        self.progress, self.journal.commits = progress, progress.commits
+        events, self._rows, self._events = self._events, [], []
+        for event in events:
+            self.journal.listener(event)

@@ -1,0 +1,65 @@
+"""A run's skill as plain text, or as a SKILL.md folder."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from coevo.domain.errors import InputError
+from coevo.domain.skill import Kind
+from coevo.operations.results import current_version, version_of
+from coevo.services.store.database import Store
+from coevo.services.store.tables import RunRow
+
+_SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
+
+
+@dataclass(frozen=True)
+class Exported:
+    text: str  # exactly what was scored
+    caveat: str
+    description: str
+    metadata: dict[str, str]
+
+    def write_folder(self, folder: Path) -> Path:
+        name = folder.resolve().name
+        if not _SKILL_NAME.fullmatch(name):
+            raise InputError(f"'{name}' cannot name a skill. Use up to 64 of a-z, 0-9 and single hyphens: my-skill.")
+        header = {"name": name, "description": self.description, "metadata": self.metadata}
+        front = yaml.safe_dump(header, sort_keys=False, allow_unicode=True, width=2000)
+        return write_file(folder / "SKILL.md", f"---\n{front}---\n\n{self.text}")
+
+
+def export(store: Path, run: str | None, kind: Kind = "solver", version: int | None = None) -> Exported:
+    with Store(store, read_only=True) as opened:
+        row = opened.run(run)
+        found = version_of(opened, row, kind, current_version(row, kind) if version is None else version)
+    purpose = "answering requests" if kind == "solver" else "writing a rubric for a request"
+    # The reference parser ends the header at the next three hyphens, wherever they stand.
+    task = re.sub("-{3,}", "-", " ".join(row.task["description"].split()))
+    metadata = {"coevo-run": row.run_id, "coevo-version": str(found.version), "coevo-parent": str(found.parent_version)}
+    caveat = _caveat(row, found.version) if kind == "solver" else ""
+    return Exported(found.text, caveat, f"Use when {purpose} of this task: {task}"[:1024], metadata)
+
+
+def write_file(path: Path, text: str) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    return path
+
+
+def _caveat(row: RunRow, version: int) -> str:
+    judged = row.progress["judged"] and row.progress["judged"][0]
+    if version == 0:
+        why = "the evolved skill tested worse" if row.verdict == "worse" else "nothing has beaten it"
+        return f"This is the seed: {why}." if current_version(row, "solver") == 0 else "This is the seed."
+    if version != judged:
+        return f"Version {version} has not been compared with the seed on the test split."
+    if row.verdict == "improved":
+        return ""
+    found = "tested worse than the seed" if row.verdict == "worse" else "has not been shown to beat the seed"
+    return f"This skill {found}: {row.report['reason']}. The seed is --version 0."

@@ -1,0 +1,148 @@
+"""Reading runs back from the store."""
+
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast
+
+from coevo.domain.edits import Edit
+from coevo.domain.errors import InputError
+from coevo.domain.report import Report
+from coevo.domain.skill import Kind
+from coevo.domain.statistics import Verdict
+from coevo.services.store.calls import CallLog, Spend, by_role, total
+from coevo.services.store.database import Store
+from coevo.services.store.tables import DecisionRow, RunRow, VersionRow, from_json
+
+Status = Literal["running", "finished", "stopped", "failed"]
+
+
+@dataclass(frozen=True)
+class Decided:
+    step: int
+    kind: str
+    version: int | None
+    accepted: bool
+    reason: str
+    edits: list[Edit]
+
+
+@dataclass(frozen=True)
+class Result:
+    run_id: str
+    status: Status
+    stop_reason: str
+    verdict: Verdict | None
+    method: str
+    steps: int
+    calls: int
+    tokens: int
+    usd: float | None
+    solver_skill: str  # the one to use: after `worse`, the seed
+    generator_skill: str
+    seed_skill: str
+    solver_version: int
+    generator_version: int
+    report: Report | None
+    roles: dict[str, Spend]
+    near_ties: int
+    usable_near_ties: int
+    decisions: list[Decided]
+    store: Path
+
+
+@dataclass(frozen=True)
+class Summary:
+    run_id: str
+    started_at: str
+    status: Status
+    verdict: str | None
+    method: str
+    model: str
+    steps: int
+    gain: float | None
+    description: str
+
+
+def result_of(store: Store, row: RunRow) -> Result:
+    usage = CallLog(store, row.run_id).usage()
+    spend, finished = total(usage), row.status == "finished"
+    solver = current_version(row, "solver")
+    generators = store.rows(VersionRow, run_id=row.run_id, kind="generator", version=row.progress["generator"])
+    sql = "SELECT count(*), total(usable) FROM near_ties WHERE run_id = ?"
+    ties, usable = store.execute(sql, (row.run_id,)).fetchone()
+    status = status_of(store, row)
+    return Result(
+        run_id=row.run_id,
+        status=status,
+        stop_reason=row.stop_reason or ("" if status == "running" else "its process ended before the run did"),
+        verdict=cast(Verdict, row.verdict) if finished else None,
+        method=_method(row),
+        steps=row.progress["step"],
+        calls=spend.calls,
+        tokens=spend.tokens,
+        usd=spend.usd,
+        solver_skill=version_of(store, row, "solver", solver).text,
+        generator_skill=generators[0].text if generators else row.materials["generator_seed"],
+        seed_skill=row.materials["solver_seed"],
+        solver_version=solver,
+        generator_version=row.progress["generator"],
+        report=from_json(Report, row.report) if finished else None,
+        roles=by_role(usage),
+        near_ties=ties,
+        usable_near_ties=int(usable),
+        decisions=[
+            Decided(d.step, d.kind, d.version, d.accepted, d.reason, from_json(list[Edit], d.edits))
+            for d in store.rows(DecisionRow, run_id=row.run_id)
+        ],
+        store=store.path,
+    )
+
+
+def show(store: Path, run: str | None) -> Result:
+    with Store(store, read_only=True) as opened:
+        return result_of(opened, opened.run(run))
+
+
+def list_runs(store: Path) -> list[Summary]:
+    with Store(store, read_only=True) as opened:
+        return [
+            Summary(
+                row.run_id, row.started_at, status_of(opened, row), row.verdict if row.status == "finished" else None,
+                _method(row), row.task.get("model", {}).get("name", ""), row.progress["step"],
+                row.report["comparison"]["gain"] if row.status == "finished" else None, row.task["description"],
+            )
+            for row in opened.runs()
+        ]  # fmt: skip
+
+
+def diff(store: Path, run: str | None, kind: Kind, old: int, new: int | None) -> list[str]:
+    with Store(store, read_only=True) as opened:
+        row = opened.run(run)
+        before, after = (version_of(opened, row, kind, v) for v in (old, row.progress[kind] if new is None else new))
+        return diff_lines(before.text, after.text, f"{kind} v{before.version}", f"{kind} v{after.version}")
+
+
+def diff_lines(before: str, after: str, old_name: str, new_name: str) -> list[str]:
+    return list(difflib.unified_diff(before.splitlines(), after.splitlines(), old_name, new_name, lineterm=""))
+
+
+def current_version(row: RunRow, kind: Kind) -> int:
+    """The latest accepted one, unless the verdict found it worse than the seed."""
+    condemned = kind == "solver" and row.verdict == "worse" and row.progress["judged"][0] == row.progress["solver"]
+    return 0 if condemned else int(row.progress[kind])
+
+
+def version_of(store: Store, row: RunRow, kind: Kind, version: int) -> VersionRow:
+    if not (found := store.rows(VersionRow, run_id=row.run_id, kind=kind, version=version)):
+        raise InputError(f"Run {row.run_id} has no {kind} version {version}. coevo show lists its versions.")
+    return found[0]
+
+
+def status_of(store: Store, row: RunRow) -> Status:
+    """A killed run could not write that it had stopped."""
+    return "stopped" if row.status == "running" and not store.is_driven(row.run_id) else cast(Status, row.status)
+
+
+def _method(row: RunRow) -> str:
+    return str(row.task.get("loop", {}).get("method", "coevo"))

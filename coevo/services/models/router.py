@@ -1,0 +1,76 @@
+"""Other providers, and several replicas of one model, through litellm's Router."""
+
+import json
+import logging
+import os
+from typing import Any
+
+from coevo.domain.errors import InputError
+from coevo.services.models.faults import Fault, Kind, classify
+from coevo.services.models.transport import NO_KEY, connection_fault, unasked_headers
+
+PREFIX = "litellm:"
+
+
+def _quiet_litellm() -> Any:
+    # Unless told otherwise, importing it fetches prices and loads a .env file.
+    os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
+    import litellm
+
+    library: Any = litellm
+    library.disable_hf_tokenizer_download = library.suppress_debug_info = True
+    library.telemetry = False
+    for name in ("LiteLLM", "LiteLLM Router"):  # its errors reach us as exceptions, and its log could quote a key
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return library
+
+
+class RouterTransport:
+    def __init__(self, name: str, urls: tuple[str | None, ...], key: str | None) -> None:
+        self._litellm = _quiet_litellm()
+        self._name = name
+        model = name.removeprefix(PREFIX) if name.startswith(PREFIX) else f"openai/{name}"
+        deployments = [{"model_name": "coevo", "litellm_params": _deployment(model, url, key)} for url in urls]
+        try:
+            self._router = self._litellm.Router(
+                model_list=deployments,
+                routing_strategy="least-busy",
+                num_retries=0,
+                allowed_fails=0,
+                cooldown_time=5,
+                disable_cooldowns=len(urls) == 1,
+                ignore_invalid_deployments=False,
+            )
+        except Exception as error:
+            raise InputError(f"litellm cannot use '{model}': {str(error).strip().splitlines()[0]}") from None
+
+    async def send(self, body: dict[str, Any]) -> str:
+        try:
+            response = await self._router.acompletion(**{**body, "model": "coevo"})
+        except Exception as error:  # litellm raises its own kinds, the SDK's and plain ValueErrors
+            raise _fault(error) from None
+        reply = response.model_dump(warnings=False)
+        for choice in reply["choices"]:  # litellm rewrites an unknown finish reason to "stop"
+            choice["native_finish_reason"] = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+        return json.dumps(reply, default=str)
+
+    async def close(self) -> None:
+        self._router.discard()
+        await self._litellm.close_litellm_async_clients()
+
+
+def _deployment(model: str, url: str | None, key: str | None) -> dict[str, Any]:
+    params: dict[str, Any] = {"model": model, "max_retries": 0}
+    if url:  # with no key, litellm would send this server the provider's own
+        params |= {"api_base": url, "api_key": NO_KEY, "extra_headers": dict.fromkeys(unasked_headers(url), "")}
+    return params | ({"api_key": key} if key else {})
+
+
+def _fault(error: Exception) -> Fault:
+    lost = connection_fault(error)
+    if lost.kind is Kind.UNREACHABLE or "No deployments available" in str(error):
+        return Fault(Kind.UNREACHABLE, str(lost))
+    if "Connection error" in str(error):
+        return lost
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    return classify(getattr(error, "status_code", 500), str(error).split("Received Model Group")[0], headers)

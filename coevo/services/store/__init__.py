@@ -1,0 +1,1 @@
+"""The SQLite run store. Its schema is in store/migrations."""

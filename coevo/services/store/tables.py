@@ -1,0 +1,121 @@
+"""The tables of store/migrations, as rows."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from sqlmodel import JSON, Field, SQLModel
+
+T = TypeVar("T")
+_adapter: Any = cache(TypeAdapter)
+
+
+def to_json(value: Any) -> Any:
+    return _adapter(Any).dump_python(value, mode="json")
+
+
+def from_json(kind: type[T], value: Any) -> T:
+    found: T = _adapter(kind).validate_python(value)
+    return found
+
+
+def _json() -> Any:
+    return Field(sa_type=JSON(none_as_null=True))
+
+
+class RunRow(SQLModel, table=True):
+    __tablename__ = "runs"
+    run_id: str = Field(primary_key=True)
+    started_at: str
+    status: str = "running"
+    stop_reason: str = ""
+    verdict: str | None = None
+    task: Any = _json()
+    materials: Any = _json()
+    origin: Any = _json()
+    progress: Any = _json()
+    report: Any = _json()
+
+
+class QuestionRow(SQLModel, table=True):
+    __tablename__ = "questions"
+    run_id: str = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    question_id: str
+    split: str
+    group_id: int
+    text: str
+    example: Any = _json()
+
+
+class VersionRow(SQLModel, table=True):
+    __tablename__ = "skill_versions"
+    run_id: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    version: int = Field(primary_key=True)
+    parent_version: int | None
+    step: int
+    status: str
+    text: str
+    skill: Any = _json()
+
+
+class StepRow(SQLModel):
+    id: int | None = Field(default=None, primary_key=True)
+    run_id: str = ""
+    step: int = 0
+
+
+class DecisionRow(StepRow, table=True):
+    __tablename__ = "decisions"
+    kind: str
+    version: int | None
+    accepted: bool
+    reason: str
+    numbers: Any = _json()
+    edits: Any = _json()
+
+
+class RolloutRow(StepRow, table=True):
+    __tablename__ = "rollouts"
+    split: str
+    question_id: str
+    solver_version: int
+    generator_version: int
+    answer: str | None
+    score: float | None
+    grades: Any = _json()
+    problem: str
+
+
+class AuditRow(StepRow, table=True):
+    __tablename__ = "structural_audits"
+    split: str
+    question_id: str
+    generator_version: int
+    rubric: Any = _json()
+    adequacy: float
+    rationale: str
+    bad_answer: str
+    repair: str
+
+
+class TieRow(StepRow, table=True):
+    __tablename__ = "near_ties"
+    split: str
+    question_id: str
+    usable: bool
+    first: str
+    second: str
+    reason: str
+    margin_before: float | None = None
+    margin_after: float | None = None
+
+
+class AdaptationRow(SQLModel, table=True):
+    __tablename__ = "adaptations"
+    job: str = Field(primary_key=True)
+    model: str = Field(primary_key=True)
+    setting: str = Field(primary_key=True)
+    value: Any = Field(sa_type=JSON)
+    reason: str

@@ -1,0 +1,53 @@
+"""Turning a template and its values into chat messages."""
+
+import re
+from typing import Any
+
+from jinja2 import DictLoader, StrictUndefined, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from coevo.domain.errors import InputError
+from coevo.domain.text import clipped
+from coevo.services.materials import Materials
+
+_USER_PART = re.compile(r"^=== user ===\s*?\n", re.MULTILINE)
+_OUR_TAGS = re.compile(
+    r"<(?=\s*/?\s*(?:answer|aspects|audit|context|criterion|description|example|facts|misses|near_tie|question"
+    r"|reference|rejected|reply|rubric|rules|skill)\b)",
+    re.IGNORECASE,
+)
+
+
+def quoted(text: str) -> str:
+    """Inserted text cannot close its own tag: the solver is optimised against the judge that reads it."""
+    return _OUR_TAGS.sub("&lt;", text)
+
+
+class Prompts:
+    def __init__(self, materials: Materials, description: str) -> None:
+        # Templates are cut before they are rendered, so that no inserted text can start a message.
+        self._parts = {name: _USER_PART.split(text, maxsplit=1) for name, text in materials.templates.items()}
+        sources = {f"{name}#{n}": part for name, parts in self._parts.items() for n, part in enumerate(parts)}
+        self._jinja = SandboxedEnvironment(
+            loader=DictLoader(materials.templates | sources),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+        self._jinja.filters.update(quoted=quoted, clipped=clipped)
+        self._shared = {"description": description, "facts": materials.facts.strip()}
+
+    def messages(self, purpose: str, /, **values: Any) -> list[dict[str, str]]:
+        name = f"{purpose}.j2"
+        roles = ["system", "user"][-len(self._parts[name]) :]
+        try:
+            texts = [self._jinja.get_template(f"{name}#{n}").render(self._shared | values) for n in range(len(roles))]
+        except (TemplateError, TypeError) as error:
+            known = ", ".join([*self._shared, *values])
+            raise InputError(f"The template {name} cannot be rendered: {error}. It is given: {known}.") from error
+        return [{"role": role, "content": text.strip()} for role, text in zip(roles, texts, strict=True)]
+
+    def text(self, purpose: str, /, **values: Any) -> str:
+        return self.messages(purpose, **values)[-1]["content"]

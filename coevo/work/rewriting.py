@@ -1,0 +1,101 @@
+"""The rewriter: from evidence to typed edits, and from edits to a candidate skill."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from coevo.domain.audits import Findings
+from coevo.domain.edits import Candidate, Edit, Limits, apply_edits
+from coevo.domain.rubric import Criterion, Rollout
+from coevo.domain.skill import Skill
+from coevo.domain.task import Loop
+from coevo.domain.text import length
+from coevo.work.asking import Asker, shrinking
+from coevo.work.schemas import NOTE, TEXT, Schema, any_of, array, one_of, record
+
+_MOST_SHOWN = 12  # of any kind of evidence
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A skill to rewrite, with what its history allows."""
+
+    skill: Skill
+    max_length: int
+    last_number: int
+    rejected: Sequence[Edit]  # the latest first, each with its outcome in `refused`
+
+
+@dataclass(frozen=True)
+class Rewriter:
+    asker: Asker
+    loop: Loop
+    sources: str  # the description and the facts
+
+    async def rewrite_solver(
+        self, draft: Draft, batch: Sequence[Rollout], aspects: Mapping[str, str], sample: int
+    ) -> Candidate:
+        failures = sorted((r for r in batch if r.misses), key=lambda r: r.score or 0.0)[:_MOST_SHOWN]
+        schema = self._schema(draft.skill, ["add"], aspects=array(one_of(aspects), 1, 3))
+        reply = await shrinking(
+            lambda fewer, room: self.asker.json(
+                "rewrite_solver", schema, sample, **self._shown(draft, fewer, room),
+                skill=draft.skill, aspects=aspects, failures=fewer(failures), weakest=_weakest(failures),
+            )
+        )  # fmt: skip
+        return self._candidate(draft, reply, [text for r in batch for text in (r.question.text, r.answer)])
+
+    async def rewrite_generator(self, draft: Draft, findings: Findings, sample: int) -> Candidate:
+        audits = sorted(findings.audits, key=lambda audit: audit.adequacy)[:_MOST_SHOWN]
+        pairs = list(findings.pairs[: _MOST_SHOWN // 2])
+        schema = self._schema(draft.skill, ["add_aspect", "add_rule"])
+        reply = await shrinking(
+            lambda fewer, room: self.asker.json(
+                "rewrite_generator", schema, sample, **self._shown(draft, fewer, room),
+                generator=draft.skill, audits=fewer(audits), pairs=fewer(pairs),
+                max_criteria=self.loop.max_criteria, max_aspects=self.loop.max_aspects,
+            )
+        )  # fmt: skip
+        seen = [*(a.question.text for a in audits), *(t for p in pairs for t in (p.question.text, p.better, p.worse))]
+        return self._candidate(draft, reply, seen)
+
+    def _shown(self, draft: Draft, fewer: Any, room: int) -> dict[str, Any]:
+        return {
+            "rejected": fewer(list(draft.rejected[:_MOST_SHOWN])),
+            "spare": max(0, draft.max_length - length(draft.skill.text)),
+            "most": self.loop.max_edits,
+            "add_only": self.loop.add_only,
+            "room": room,
+        }
+
+    def _schema(self, skill: Skill, adds: list[str], **aim: Schema) -> Schema:
+        options = [record(reason=NOTE, op=one_of(adds), text=TEXT, **aim)]
+        if skill.editable and not self.loop.add_only:
+            id = one_of(p.id for p in skill.editable)
+            options.append(record(reason=NOTE, op=one_of(["replace"]), id=id, text=TEXT, **aim))
+            options.append(record(reason=NOTE, op=one_of(["remove"]), id=id, **aim))
+        return record(edits=array(any_of(options), 1, self.loop.max_edits))
+
+    def _candidate(self, draft: Draft, reply: dict[str, Any], seen: list[str]) -> Candidate:
+        edits = [
+            Edit(
+                op=edit["op"],
+                reason=edit["reason"],
+                text="" if edit["op"] == "remove" else edit["text"],
+                id="" if edit["op"].startswith("add") else edit["id"],
+                aspects=tuple(dict.fromkeys(map(str, edit.get("aspects") or ()))),
+            )
+            for edit in reply["edits"][: self.loop.max_edits]
+        ]
+        limits = Limits(draft.max_length, self.loop.max_aspects, seen, self.sources)
+        return apply_edits(draft.skill, edits, limits, draft.last_number)
+
+
+def _weakest(failures: Sequence[Rollout]) -> list[Criterion]:
+    """The worst-missed criterion of each aspect, the costliest aspect first."""
+    misses = defaultdict(list)
+    for miss in sorted((miss for rollout in failures for miss in rollout.misses), key=lambda miss: miss.value):
+        misses[miss.criterion.aspect].append(miss)
+    ranked = sorted(misses.values(), key=lambda found: sum(m.criterion.weight * (m.value - 1) for m in found))
+    return [found[0].criterion for found in ranked]

@@ -1,0 +1,46 @@
+"""The generator at work: aspects at the start, then a rubric for each question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coevo.domain.question import Question
+from coevo.domain.rubric import Criterion, Rubric
+from coevo.domain.skill import Skill
+from coevo.domain.task import Loop
+from coevo.work.asking import Asker, shrinking
+from coevo.work.schemas import TEXT, array, one_of, record, whole
+
+ASPECT_EXAMPLES = 6
+
+
+@dataclass(frozen=True)
+class RubricWriter:
+    asker: Asker
+    loop: Loop
+    standing: Rubric  # what every rubric has besides
+
+    async def with_aspects(self, generator: Skill, questions: Sequence[Question]) -> Skill:
+        fewest, most = min(self.loop.min_aspects, self.loop.max_aspects), self.loop.max_aspects
+        schema = record(aspects=array(TEXT, fewest, most))
+        examples = list(questions[:ASPECT_EXAMPLES])
+        reply = await shrinking(
+            lambda fewer, room: self.asker.json(
+                "aspects", schema, 0, questions=fewer(examples), room=room // 2, fewest=fewest, most=most
+            )
+        )
+        for aspect in filter(None, dict.fromkeys(" ".join(text.split()) for text in reply["aspects"][:most])):
+            generator = generator.with_bullet(f"a{generator.last_number + 1}", aspect)
+        return generator
+
+    async def write(self, generator: Skill, question: Question, sample: int) -> Rubric:
+        fewest, most = min(self.loop.min_criteria, self.loop.max_criteria), self.loop.max_criteria
+        item = record(aspect=one_of([*(a.id for a in generator.aspects), "other"]), text=TEXT, weight=whole(1, 3))
+        reply = await self.asker.json(
+            "rubric", record(criteria=array(item, fewest, most)), sample,
+            generator=generator, question=question, standing=self.standing, fewest=fewest, most=most,
+        )  # fmt: skip
+        distinct = {" ".join(item["text"].split()): item for item in reply["criteria"][:most]}
+        return tuple(
+            Criterion(f"c{n}", text, item["weight"], item["aspect"])
+            for n, (text, item) in enumerate(distinct.items(), 1)
+        )
