@@ -6,7 +6,7 @@ from typing import Any
 POLICY = {
     "greets the customer": r"^\W*dear customer\b",
     "says thank you": r"\bthank(s| you)\b",
-    "asks for the order number": r"\b(provide|send|share|give|tell|confirm|need|have|what)\b[^.?!]*\border (number|id)\b",
+    "asks for the order number": r"\b(provide|send|share|give|confirm|need|have|what)\b[^.?!]*\border (number|id)\b",
 }
 
 
