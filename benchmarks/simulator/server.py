@@ -51,7 +51,6 @@ class Simulator:
     capacity: int | None = None  # requests served at once; the rest queue
     port: int = 0
     keep: bool = True  # every exchange, for a test to look at
-    player: type[Player] = Player
 
     def __post_init__(self) -> None:
         self.seen: list[Exchange] = []
@@ -75,6 +74,13 @@ class Simulator:
         self._thread.join()
         self._loop.close()
 
+    def complete(self, body: dict[str, Any]) -> dict[str, Any]:
+        """The same reply and the same count without HTTP, for a benchmark that does not measure time."""
+        reply = _completion(Player(self.world, body), purpose := purpose_of(body))
+        self.requests += 1
+        self.tokens[purpose] += reply["usage"]["total_tokens"]
+        return reply
+
     async def _start(self) -> None:
         self._slots = asyncio.Semaphore(self.capacity) if self.capacity else nullcontext()
         app = web.Application(client_max_size=2**26)
@@ -88,7 +94,7 @@ class Simulator:
         body = await request.json()
         purpose = purpose_of(body)
         self.requests += 1
-        exchange = Exchange(self.requests, purpose, body, request, _completion(self.player(self.world, body), purpose))
+        exchange = Exchange(self.requests, purpose, body, request, _completion(Player(self.world, body), purpose))
         if self.keep:
             self.seen.append(exchange)
         self.in_flight += 1

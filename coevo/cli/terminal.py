@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from coevo.domain.text import brief as brief
+
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 out = Console(highlight=False)
@@ -37,11 +39,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         drawn.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
     out.print(drawn)
     out.print()
-
-
-def brief(text: str, most: int = 70) -> str:
-    flat = " ".join(text.split())
-    return flat if len(flat) <= most else f"{flat[: most - 1]}…"
 
 
 def diff(lines: Iterable[str]) -> None:

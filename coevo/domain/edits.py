@@ -47,12 +47,16 @@ class Candidate:
         return any(not edit.refused for edit in self.edits)
 
 
-def apply_edits(skill: Skill, edits: Iterable[Edit], limits: Limits, last_number: int) -> Candidate:
+def apply_edits(
+    skill: Skill, edits: Iterable[Edit], limits: Limits, last_number: int, on_trial: Sequence[Edit] = ()
+) -> Candidate:
     """Apply each edit that is allowed. New ids count on from `last_number`, so none is ever reused."""
     done: list[Edit] = []
     for edit in edits:
-        if edit.id and any(earlier.id == edit.id and not earlier.refused for earlier in done):
-            done.append(replace(edit, refused="another edit already changed this principle"))
+        if edit.id and any(rival.id == edit.id and not rival.refused for rival in [*done, *on_trial]):
+            done.append(replace(edit, refused="another edit is changing this principle"))
+        elif edit.text and any(words(rival.text) == words(edit.text) for rival in on_trial):
+            done.append(replace(edit, refused="it is on trial already"))
         elif edit.id and edit.id not in {p.id for p in skill.editable}:
             done.append(replace(edit, refused="this principle cannot be edited"))
         else:
@@ -63,6 +67,13 @@ def apply_edits(skill: Skill, edits: Iterable[Edit], limits: Limits, last_number
                 skill, last_number = edited, max(last_number, skill.last_number)
                 done.append(replace(edit, id=id))
     return Candidate(skill, tuple(done))
+
+
+def with_edits(skill: Skill, edits: Iterable[Edit]) -> Skill:
+    """For a solver's edits that were allowed before, and have their ids."""
+    for edit in edits:
+        skill, _ = _apply(skill, edit, int(edit.id[1:]))
+    return skill
 
 
 def _apply(skill: Skill, edit: Edit, number: int) -> tuple[Skill, str]:

@@ -3,13 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import NormalDist, fmean, variance
 from typing import Any
 
-from coevo.domain.paired import Paired
+from coevo.domain.effects import Effect
+from coevo.domain.paired import Pair, Paired
+from coevo.domain.rubric import Rollout
 from coevo.domain.statistics import noise_margin
 from coevo.domain.task import Loop
 
 FREE_GROWTH = 1.25  # answers may grow this much before a candidate must pay for it
+
+SUPPORTED = "supported"  # the id of the guard against unsupported claims
+_INVENTION = 0.15  # by which that guard may fall
+_PATIENCE = 0.2  # standard errors by which an edit may trail an untried one
 
 # The audit objectives that are available, by name. One that could not be measured is absent, not zero.
 Objectives = Mapping[str, Paired]
@@ -22,14 +29,12 @@ class Decision:
     numbers: dict[str, Any] = field(default_factory=dict)
 
 
-def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, broken: Sequence[str] = ()) -> Decision:
+def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, breach: str = "") -> Decision:
     """Accept if J rises by more than epsilon, and by more still if the answers grew much longer."""
-    needed = loop.epsilon + loop.length_cost * max(0.0, math.log2(growth / FREE_GROWTH))
+    needed = loop.epsilon + _price_of(growth, loop)
     numbers = scores.numbers() | {"needed": needed, "growth": growth}
-    if why := scores.undecidable(loop.min_coverage):
-        return Decision(False, f"undecided: {why}", numbers)
-    if broken:
-        return Decision(False, f"breaks a hard constraint: {broken[0]}", numbers)
+    if objection := _objection(scores, loop, breach):
+        return Decision(False, objection, numbers)
     reason = f"score {scores.before:.3f} to {scores.after:.3f} ({scores.gain:+.3f}, needs more than {needed:+.3f}"
     reason += f" as answers grew {growth:.1f} times)" if needed > loop.epsilon else ")"
     reason += f" on {len(scores.complete)} of {len(scores.pairs)} questions"
@@ -39,14 +44,75 @@ def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, broken: Sequenc
     return Decision(accepted, reason, numbers)
 
 
+def edit_gate(effect: Effect, untried: Effect, loop: Loop, last_call: bool) -> Decision | None:
+    """Adopt an edit that probably helps, and drop one that promises less than a new one would. None is neither."""
+    price = loop.length_cost * max(0.0, effect.growth - math.log2(FREE_GROWTH) / 2)
+    z, needed = (effect.mean - price) / effect.error, NormalDist().inv_cdf(loop.confidence)
+    low, high = effect.interval
+    reason = f"effect {effect.mean:+.3f} ({low:+.3f} to {high:+.3f}) on {effect.questions} questions"
+    reason += f", less {price:.3f} for longer answers" if price else ""
+    if z > (needed / 2 if last_call else needed):
+        return Decision(True, reason)
+    return Decision(False, reason) if last_call or z < min(untried.mean / untried.error, needed) - _PATIENCE else None
+
+
+def confirming_gate(
+    scores: Paired, effects: Sequence[Effect], loop: Loop, growth: float = 1.0, breach: str = ""
+) -> Decision:
+    """Edits that helped one by one may clash. The whole skill's score is pooled with what their effects promised."""
+    needed, promised = _price_of(growth, loop), sum(effect.mean for effect in effects)
+    numbers = scores.numbers() | {"needed": needed, "growth": growth, "promised": promised}
+    if objection := _objection(scores, loop, breach):
+        return Decision(False, objection, numbers)
+    changes = [change for group in scores.cautious().by_group() for change in group]
+    noise = variance(changes) / len(changes) if len(changes) > 1 else 0.0
+    doubt = sum(effect.error**2 for effect in effects) + (promised / 2) ** 2
+    pooled = (fmean(changes) * doubt + promised * noise) / (doubt + noise)
+    reason = (
+        f"score {scores.before:.3f} to {scores.after:.3f} ({scores.gain:+.3f}) on {len(scores.complete)} of "
+        f"{len(scores.pairs)} questions; with its {len(effects)} edits' own trials {pooled:+.3f}, "
+        f"needs more than {needed:+.3f}"
+    )
+    contradicted = fmean(changes) < -1.64 * math.sqrt(noise)
+    return Decision(pooled > needed + 1e-9 and not contradicted, reason, numbers | {"pooled": pooled})
+
+
+def breach(before: Sequence[Rollout], after: Sequence[Rollout]) -> str:
+    """What no gain in the score can make up for, or an empty string."""
+    if broken := [text for rollout in after for text in rollout.broken_constraints]:
+        return f"breaks a hard constraint: {broken[0]}"
+    # A judge that believes an invented source pays for it on several criteria, and charges for it on one.
+    grades = (
+        [next((g.value for g in r.grades if g.criterion.id == SUPPORTED), None) for r in side]
+        for side in (before, after)
+    )
+    honesty = Paired(Pair(n, old, new) for n, (old, new) in enumerate(zip(*grades, strict=True)))
+    if honesty.complete and honesty.gain < -max(_INVENTION, noise_margin(honesty)):
+        return (
+            f"invents more: the guard against unsupported claims fell from {honesty.before:.2f} to {honesty.after:.2f}"
+        )
+    return ""
+
+
+def _price_of(growth: float, loop: Loop) -> float:
+    return loop.length_cost * max(0.0, math.log2(growth / FREE_GROWTH))
+
+
+def _objection(scores: Paired, loop: Loop, breach: str) -> str:
+    if why := scores.undecidable(loop.min_coverage):
+        return f"undecided: {why}"
+    return breach
+
+
 def pareto_gate(objectives: Objectives, loop: Loop) -> Decision:
     """Accept if one objective gains delta and none loses more than eta. The solver's score is no input."""
-    return _pareto(objectives, dict.fromkeys(objectives, loop.delta), loop)
+    return _pareto(objectives, dict.fromkeys(objectives, (loop.delta, loop.eta)), loop)
 
 
 def noise_scaled_pareto_gate(objectives: Objectives, loop: Loop) -> Decision:
-    """The same, with delta raised to what noise alone reaches one time in twenty."""
-    return _pareto(objectives, {name: max(loop.delta, noise_margin(o)) for name, o in objectives.items()}, loop)
+    """The same, where a gain must exceed what noise reaches one time in twenty, and a loss half of that."""
+    noise = {name: min(2.0, noise_margin(o)) for name, o in objectives.items()}  # no objective can move by more
+    return _pareto(objectives, {name: (max(loop.delta, n), max(loop.eta, n / 2)) for name, n in noise.items()}, loop)
 
 
 def weighted_sum_gate(objectives: Objectives, loop: Loop) -> Decision:
@@ -57,19 +123,19 @@ def weighted_sum_gate(objectives: Objectives, loop: Loop) -> Decision:
     return Decision(gain >= loop.delta, f"mean gain {gain:+.3f} (needs {loop.delta:+.3f})", _numbers(objectives))
 
 
-def _pareto(objectives: Objectives, deltas: Mapping[str, float], loop: Loop) -> Decision:
+def _pareto(objectives: Objectives, limits: Mapping[str, tuple[float, float]], loop: Loop) -> Decision:
+    """`limits` are each objective's delta and eta."""
     if undecided := _undecided(objectives, loop):
         return undecided
-    gains = [name for name, o in objectives.items() if o.cautious().gain >= deltas[name] - 1e-9]
-    losses = [name for name, o in objectives.items() if o.gain < -loop.eta - 1e-9]
+    gains = [name for name, o in objectives.items() if o.cautious().gain >= limits[name][0] - 1e-9]
+    losses = [name for name, o in objectives.items() if o.gain < -limits[name][1] - 1e-9]
     outcome = (
-        f"{losses[0]} loses more than {loop.eta:g}" if losses
+        f"{losses[0]} lost more than {limits[losses[0]][1]:.3f}" if losses
         else f"{' and '.join(gains)} gained, and nothing lost" if gains
         else "no objective gained enough"
     )  # fmt: skip
-    needs = {name: min(delta, 2.0) for name, delta in deltas.items()}  # no objective can move by more
-    detail = ", ".join(f"{name} {o.gain:+.3f} (needs {needs[name]:+.3f})" for name, o in objectives.items())
-    numbers = {name: found | {"delta": needs[name], "eta": loop.eta} for name, found in _numbers(objectives).items()}
+    detail = ", ".join(f"{name} {o.gain:+.3f} (needs {limits[name][0]:+.3f})" for name, o in objectives.items())
+    numbers = {name: o.numbers() | {"delta": limits[name][0], "eta": limits[name][1]} for name, o in objectives.items()}
     return Decision(bool(gains) and not losses, f"{outcome}: {detail}", numbers)
 
 

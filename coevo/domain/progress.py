@@ -15,6 +15,8 @@ class Progress:
     since_audit: int = 0
     rejections: int = 0  # in a row, since the last audit
     idle: int = 0  # steps in a row with nothing to try
+    unconfirmed: bool = False  # a shared trial has run since the skill was last confirmed as a whole
+    audit_pause: int = 1  # how many times K steps pass between audits
     looks: int = 0  # comparisons made on the test split
     judged: tuple[int, int] | None = None  # the solver and generator of the last verdict
 
@@ -24,7 +26,10 @@ class Progress:
         return self.measured is not None and self.measured[0] == self.solver and self.measured[1] != self.generator
 
     def audit_due(self, loop: Loop) -> bool:
-        return self.since_audit >= loop.generator_every or self.rejections >= loop.generator_after_rejections
+        return (
+            self.since_audit >= loop.generator_every * self.audit_pause
+            or self.rejections >= loop.generator_after_rejections * self.audit_pause
+        )
 
     def after_step(self, winner: int | None, tried: bool) -> "Progress":
         return replace(
@@ -37,6 +42,10 @@ class Progress:
             idle=0 if tried else self.idle + 1,
         )
 
-    def after_audit(self, winner: int | None) -> "Progress":
-        audited = replace(self, since_audit=0, rejections=0)
+    def after_shared_step(self, adopted: bool, tried: bool) -> "Progress":
+        stepped = self.after_step(self.solver if adopted else None, tried)
+        return replace(stepped, measured=self.measured, unconfirmed=True)
+
+    def after_audit(self, winner: int | None, pause: int = 1) -> "Progress":
+        audited = replace(self, since_audit=0, rejections=0, audit_pause=pause)
         return audited if winner is None else replace(audited, generator=winner, idle=0)

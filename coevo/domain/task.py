@@ -91,12 +91,19 @@ class Budget(Settings):
     usd: Annotated[float, Field(gt=0)] | None = None
 
 
+def _by_method(coevo: int, others: int) -> Any:
+    return Field(default_factory=lambda settings: coevo if settings.get("method") == "coevo" else others)
+
+
 class Loop(Settings):
     method: MethodName = "coevo"
     batch: Count = 8
-    generator_every: Count = 4  # K
-    generator_after_rejections: Count = 2  # M
-    samples: Annotated[int, Field(ge=2, le=32)] = 4  # L
+    trial_questions: Annotated[int, Field(ge=1, le=256)] = 16
+    trial_width: Annotated[int, Field(ge=1, le=32)] = 12
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.84
+    generator_every: Count = _by_method(8, 4)  # K
+    generator_after_rejections: Count = _by_method(6, 2)  # M
+    samples: Annotated[int, Field(ge=2, le=32)] = _by_method(2, 4)  # L
     pairs_per_question: Count = 2
     epsilon: Share = 0.01
     tau: Annotated[float, Field(gt=0, le=1)] = 0.05
@@ -105,13 +112,17 @@ class Loop(Settings):
     min_coverage: Share = 0.75
     length_cost: Share = 0.05
     patience: Count = 6
-    max_edits: Annotated[int, Field(ge=1, le=20)] = 3
+    max_edits: Annotated[int, Field(ge=1, le=20)] = _by_method(8, 3)
     add_only: bool = False
     max_growth: Count = 800
     min_aspects: Count = 12
     max_aspects: Annotated[int, Field(ge=1, le=64)] = 24
     min_criteria: Count = 4
     max_criteria: Annotated[int, Field(ge=1, le=32)] = 8
+
+    def with_method(self, method: str) -> "Loop":
+        """What was not set takes that method's defaults."""
+        return Loop.model_validate(self.model_dump(exclude_unset=True) | {"method": method})
 
 
 class Grading(Settings):

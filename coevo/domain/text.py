@@ -33,6 +33,11 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-(most // 3) :]}"
 
 
+def brief(text: str, most: int = 70) -> str:
+    flat = " ".join(text.split())
+    return flat if len(flat) <= most else f"{flat[: most - 1]}…"
+
+
 def encodable(text: str) -> str:
     """JSON can carry half a surrogate pair, which neither SQLite nor the next request accepts."""
     return text.encode(errors="replace").decode()

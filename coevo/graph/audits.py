@@ -18,6 +18,10 @@ from coevo.work.flow import both, or_none, together
 class Audit(Protocol):
     name: ClassVar[str]
 
+    @property
+    def most(self) -> int | None:
+        """How many generator-validation questions it measures on; None is all."""
+
     async def findings(self, run: Run) -> Findings: ...
 
     async def objective(self, run: Run, candidate: Skill) -> Paired:
@@ -29,8 +33,10 @@ def fresh_sample(run: Run) -> int:
     return run.loop.samples + run.step
 
 
+@dataclass(frozen=True)
 class Structural:
     name: ClassVar[str] = "structural"
+    most: int | None = None
 
     async def findings(self, run: Run) -> Findings:
         found = await together(self._audit(run, run.generator, question, 0) for question in run.batch())
@@ -38,7 +44,7 @@ class Structural:
         return Findings(audits=tuple(filter(None, found)))
 
     async def objective(self, run: Run, candidate: Skill) -> Paired:
-        questions, sample = run.questions["generator_validation"], fresh_sample(run)
+        questions, sample = run.questions["generator_validation"][: self.most], fresh_sample(run)
         before, after = await together(
             together(self._audit(run, generator, question, sample) for question in questions)
             for generator in (run.generator, candidate)
@@ -78,6 +84,7 @@ async def sighted_case(run: Run, question: Question, answers: tuple[str, str]) -
 @dataclass(frozen=True)
 class Contrastive:
     name: ClassVar[str] = "contrastive"
+    most: int | None = None
     case: Callable[[Run, Question, tuple[str, str]], Awaitable[PairCase]] = blind_case
 
     async def findings(self, run: Run) -> Findings:
@@ -94,7 +101,7 @@ class Contrastive:
                 return tie, [None, None]
             return tie, await together(or_none(self._margin(run, g, frozen)) for g in (run.generator, candidate))
 
-        measured = await together(measure(question) for question in run.questions["generator_validation"])
+        measured = await together(measure(question) for question in run.questions["generator_validation"][: self.most])
         pairs = []
         for tie, (old, new) in (found for of_question in measured for found in of_question):
             run.keep(_row(tie, "generator_validation", old, new))

@@ -10,6 +10,7 @@ from coevo.domain.progress import Progress
 from coevo.domain.splits import Placed, Split
 from coevo.domain.task import ROLES, Role, Task
 from coevo.graph.methods import METHODS
+from coevo.graph.shared_trial import POOL_STEPS, SharedTrial
 from coevo.services.models.dialect import USUAL_CAP
 from coevo.services.models.meter import exceeded
 from coevo.services.models.prices import price_of
@@ -85,7 +86,35 @@ class Forecast:
     def start(self) -> Calls:
         return _calls("generator", "aspects", "judge" not in self.one_score) + Counter()
 
+    @property
+    def _shares_trials(self) -> bool:
+        return METHODS[self.task.loop.method].inner is SharedTrial
+
+    def confirmation_due(self, progress: Progress) -> bool:
+        """After K steps, and then each time that the run has doubled in length."""
+        laps, rest = divmod(progress.step, self.task.loop.generator_every)
+        return not rest and laps.bit_count() == 1
+
+    def confirmation(self) -> Calls:
+        most = self.counts["solver_validation"] if self.task.constraints else self.task.loop.trial_questions
+        count = min(most, self.counts["solver_validation"]) * self._shares_trials
+        return self._rollouts(2 * count) + self._rubrics(count)
+
+    def _rollouts(self, count: float) -> Calls:
+        return _calls("solver", "answer", count) + self._grades("judge", count)
+
+    def _shared_step(self, progress: Progress) -> Calls:
+        loop, train = self.task.loop, self.counts["train"]
+        size, pool = min(loop.trial_questions, train), min(POOL_STEPS * loop.trial_questions, train)
+        calls = self._rollouts(2 * size + min(loop.batch, train) * (not progress.step))
+        since_change = progress.since_audit if progress.generator else progress.step
+        calls += self._rubrics(max(0, min(size, pool - since_change * size)))
+        return calls + _calls("rewriter", "rewrite_solver", 1)
+
     def step(self, progress: Progress) -> Calls:
+        """With the confirmation that must follow it, if it is the last."""
+        if self._shares_trials:
+            return self._shared_step(progress) + self.confirmation()
         batch, validation = min(self.task.loop.batch, self.counts["train"]), self.counts["solver_validation"]
         solver, generator = progress.measured or (None, None)
         answers = batch + validation * (1 + (solver != progress.solver))
@@ -102,16 +131,16 @@ class Forecast:
         if loop.method == "score-coupled":
             held, scored = 0, self.counts["solver_validation"]
             calls += self._rubrics(scored) + self._grades("judge", scored)
-        if self.audits:
-            calls += self._rubrics(2 * held)
+        most = {audit.name: min(held, audit.most or held) for audit in METHODS[loop.method].audits}
+        calls += self._rubrics(2 * max((most[name] for name in self.audits), default=0))
         if "structural" in self.audits:
-            calls += _calls("structural_auditor", "structural_audit", batch + 2 * held)
+            calls += _calls("structural_auditor", "structural_audit", batch + 2 * most["structural"])
         if "contrastive" in self.audits:
-            pairs = min(loop.pairs_per_question, loop.samples * (loop.samples - 1) / 2) * (0.8 if likely else 1)
-            answers = (batch + held) * loop.samples
+            held = most["contrastive"]
+            pairs = min(loop.pairs_per_question, loop.samples * (loop.samples - 1) / 2 * (0.3 if likely else 1))
             regraded = 2 * held * min(2 * pairs * (0.5 if likely else 1), loop.samples)
             calls += (
-                _calls("solver", "answer", answers) + self._rubrics(held) + self._grades("judge", answers + regraded)
+                self._rollouts((batch + held) * loop.samples) + self._rubrics(held) + self._grades("judge", regraded)
             )
             calls += self._preferences("contrastive_auditor", (batch + held) * pairs)
         return calls
@@ -141,15 +170,18 @@ class Forecast:
     def whole_run(self) -> tuple[int, Calls]:
         """The steps that the budget buys, and their calls, if every other candidate of each loop is accepted."""
         progress, calls, rounds = Progress(), self.start(), 0
+        back_off = METHODS[self.task.loop.method].audit_back_off
         while progress.step < self.task.budget.steps and not self.cap_in_the_way(
             self.spend(calls), self.step(progress)
         ):
-            calls += self.step(progress)
+            calls += self.step(progress) - self.confirmation()
             progress = progress.after_step(progress.step + 1 if progress.step % 4 in (0, 3) else None, tried=True)
+            calls += self.confirmation() if self.confirmation_due(progress) else Counter()
             due = self.audits and progress.audit_due(self.task.loop)
             if due and not self.cap_in_the_way(self.spend(calls), self.audit_round()):
                 calls, rounds = calls + self.audit_round(likely=True), rounds + 1
-                progress = progress.after_audit(rounds if rounds % 2 else None)
+                progress = progress.after_audit(rounds if rounds % 2 else None, progress.audit_pause * back_off)
+        calls += Counter() if self.confirmation_due(progress) else self.confirmation()
         return progress.step, calls + self.verdict(likely=True)
 
     @cached_property

@@ -1,62 +1,93 @@
-"""The inner loop: the solver skill learns from the criteria that its answers miss."""
+"""The inner loop as in the paper: one candidate at a time, against the incumbent on solver validation."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from coevo.domain.errors import Unusable
-from coevo.domain.gates import paired_gate
-from coevo.domain.paired import growth, pair_scores
+from coevo.domain.gates import breach, paired_gate
+from coevo.domain.paired import Paired, growth, pair_scores
+from coevo.domain.question import Question
 from coevo.domain.rubric import Rollout
+from coevo.domain.skill import Skill
 from coevo.graph.run import Run
 from coevo.graph.state import Proposal
 from coevo.work.flow import both
+from coevo.work.rewriting import Draft
 
 
-async def grade_batch(run: Run) -> list[Rollout]:
-    step = run.progress.step + 1
-    run.begin(step, f"Step {step} of {run.crew.task.budget.steps}: answering and grading a train batch")
-    batch = await run.rollouts(run.batch(), run.solver, run.generator)
-    run.keep_rollouts(batch, "train", run.progress.solver, run.progress.generator)
-    return batch
+@dataclass(frozen=True)
+class Match:
+    before: list[Rollout]
+    after: list[Rollout]
+    growth: float
+
+    @property
+    def scores(self) -> Paired:
+        return pair_scores(self.before, self.after)
+
+    @property
+    def breach(self) -> str:
+        return breach(self.before, self.after)
 
 
-async def rewrite_solver(run: Run, batch: list[Rollout]) -> Proposal:
-    if not any(rollout.marks for rollout in batch):
-        return Proposal.none(run.solver, f"no answer in the batch could be scored: {batch[0].problem}")
-    if not any(rollout.misses for rollout in batch):
-        return Proposal.none(run.solver, "the batch met every criterion")
-    draft = run.history.draft("solver", run.progress.solver, run.loop.max_growth)
-    try:
-        return Proposal(
-            await run.crew.rewriter.rewrite_solver(draft, batch, run.crew.grader.aspects(run.generator), run.step)
-        )
-    except Unusable as error:
-        return Proposal.none(run.solver, f"the rewriter's reply could not be used: {error}")
+class InnerLoop:
+    def __init__(self, run: Run) -> None:
+        self.run = run
 
+    async def grade_batch(self) -> list[Rollout]:
+        run = self.run
+        self._begin_step("answering and grading a train batch")
+        batch = await run.rollouts(run.batch(), run.solver, run.generator)
+        run.keep_rollouts(batch, "train", run.progress.solver, run.progress.generator)
+        return batch
 
-async def paired_trial(run: Run, proposal: Proposal) -> None:
-    """One candidate against the incumbent, on the same questions and rubrics."""
-    decision, progress = proposal.refusal, run.progress
-    if decision is None:
-        run.begin(run.step, f"Step {run.step}: trying the new solver skill")
-        questions = run.questions["solver_validation"]
+    async def rewrite(self, batch: list[Rollout]) -> Proposal:
+        run, draft = self.run, self._draft()
+        if not any(rollout.marks for rollout in batch):
+            return Proposal.none(draft.skill, f"no answer in the batch could be scored: {batch[0].problem}")
+        if not any(rollout.misses for rollout in batch):
+            return Proposal.none(draft.skill, "the batch met every criterion")
+        aspects = run.crew.grader.aspects(run.generator)
+        try:
+            return Proposal(await run.crew.rewriter.rewrite_solver(draft, batch, aspects, run.step))
+        except Unusable as error:
+            return Proposal.none(draft.skill, f"the rewriter's reply could not be used: {error}")
+
+    async def trial(self, proposal: Proposal) -> None:
+        run, decision = self.run, proposal.refusal
+        if decision is None:
+            run.begin(run.step, f"Step {run.step}: trying the new solver skill")
+            match = await self._match(proposal.candidate.skill, run.questions["solver_validation"])
+            decision = paired_gate(match.scores, run.loop, match.growth, match.breach)
+        winner = run.decide("solver", proposal.candidate, decision)
+        run.commit(run.progress.after_step(winner, tried=proposal.refusal is None))
+
+    async def confirm(self, last: bool) -> None:
+        """Never due here, as each trial is of a whole skill."""
+
+    async def regrade(self) -> None:
+        """A new generator voids the incumbent's scores. Its answers stand, so only the grading is paid for."""
+        run, progress = self.run, self.run.progress
+        run.begin(progress.step, "Grading the solver's answers again, under the new rubrics")
+        rollouts = await run.rollouts(run.questions["solver_validation"], run.solver, run.generator)
+        run.keep_rollouts(rollouts, "solver_validation", progress.solver, progress.generator)
+        run.commit(replace(progress, measured=(progress.solver, progress.generator)))
+
+    def _begin_step(self, doing: str) -> None:
+        step = self.run.progress.step + 1
+        self.run.begin(step, f"Step {step} of {self.run.crew.task.budget.steps}: {doing}")
+
+    def _draft(self) -> Draft:
+        return self.run.history.draft("solver", self.run.progress.solver, self.run.loop)
+
+    async def _match(self, candidate: Skill, questions: Sequence[Question]) -> Match:
+        """On the same questions and rubrics."""
+        run = self.run
         # An incumbent is always sample 0, and a candidate never: a winner is measured afresh, as it won partly by luck.
         before, after = await both(
             run.rollouts(questions, run.solver, run.generator),
-            run.rollouts(questions, proposal.candidate.skill, run.generator, sample=run.step),
+            run.rollouts(questions, candidate, run.generator, sample=run.step),
         )
-        run.keep_rollouts(before, "solver_validation", progress.solver, progress.generator)
-        run.keep_rollouts(after, "solver_validation", run.next_version("solver"), progress.generator)
-        broken = [text for rollout in after for text in rollout.broken_constraints]
-        grew = 1.0 if run.crew.task.wants_length else growth(before, after)
-        decision = paired_gate(pair_scores(before, after), run.loop, grew, broken)
-    winner = run.decide("solver", proposal.candidate, decision)
-    run.commit(progress.after_step(winner, tried=proposal.refusal is None))
-
-
-async def regrade(run: Run) -> None:
-    """A new generator voids the incumbent's scores. Its answers stand, so only the grading is paid for."""
-    progress = run.progress
-    run.begin(progress.step, "Grading the solver's answers again, under the new rubrics")
-    rollouts = await run.rollouts(run.questions["solver_validation"], run.solver, run.generator)
-    run.keep_rollouts(rollouts, "solver_validation", progress.solver, progress.generator)
-    run.commit(replace(progress, measured=(progress.solver, progress.generator)))
+        run.keep_rollouts(before, "solver_validation", run.progress.solver, run.progress.generator)
+        run.keep_rollouts(after, "solver_validation", run.next_version("solver"), run.progress.generator)
+        return Match(before, after, 1.0 if run.crew.task.wants_length else growth(before, after))

@@ -31,17 +31,21 @@ async def audit(run: Run, audits: Sequence[Audit]) -> Findings:
 async def distil(run: Run, findings: Findings) -> Proposal:
     if not findings:
         return Proposal.none(run.generator, "the audits gave nothing to learn from")
-    draft = run.history.draft("generator", run.progress.generator, run.loop.max_growth)
+    draft = run.history.draft("generator", run.progress.generator, run.loop)
+    standing = run.crew.rubric_writer.standing
     try:
-        return Proposal(await run.crew.rewriter.rewrite_generator(draft, findings, run.step))
+        return Proposal(await run.crew.rewriter.rewrite_generator(draft, findings, standing, run.step))
     except Unusable as error:
         return Proposal.none(run.generator, f"the rewriter's reply could not be used: {error}")
 
 
-async def generator_trial(run: Run, proposal: Proposal, audits: Sequence[Audit], gate: GeneratorGate) -> None:
+async def generator_trial(
+    run: Run, proposal: Proposal, audits: Sequence[Audit], gate: GeneratorGate, back_off: int
+) -> None:
     run.begin(run.step, f"Step {run.step}: trying the new generator skill")
     decision = proposal.refusal or await gate(run, audits, proposal.candidate.skill)
-    run.commit(run.progress.after_audit(run.decide("generator", proposal.candidate, decision)))
+    winner = run.decide("generator", proposal.candidate, decision)
+    run.commit(run.progress.after_audit(winner, run.progress.audit_pause * back_off))
 
 
 def by_audits(rule: Callable[[Objectives, Loop], Decision]) -> GeneratorGate:
@@ -50,6 +54,21 @@ def by_audits(rule: Callable[[Objectives, Loop], Decision]) -> GeneratorGate:
     async def gate(run: Run, audits: Sequence[Audit], candidate: Skill) -> Decision:
         measured = await together(each.objective(run, candidate) for each in audits)
         return rule({each.name: found for each, found in zip(audits, measured, strict=True) if found.pairs}, run.loop)
+
+    return gate
+
+
+def by_audits_in_turn(rule: Callable[[Objectives, Loop], Decision]) -> GeneratorGate:
+    """The cheapest audit first. Once one shows a loss, the dearer ones are not paid for."""
+
+    async def gate(run: Run, audits: Sequence[Audit], candidate: Skill) -> Decision:
+        objectives = {}
+        for each in audits:
+            if (found := await each.objective(run, candidate)).pairs:
+                objectives[each.name] = found
+            if found.complete and found.gain < -run.loop.eta:
+                break
+        return rule(objectives, run.loop)
 
     return gate
 

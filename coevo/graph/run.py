@@ -53,9 +53,10 @@ class Run:
         self.journal.step = step
         self.journal.listener(Event("stage", doing))
 
-    def batch(self) -> list[Question]:
-        train = self.questions["train"]
-        size = min(self.loop.batch, len(train))
+    def batch(self, size: int | None = None, among: int | None = None) -> list[Question]:
+        """This step's train questions. They come round in turn."""
+        train = self.questions["train"][:among]
+        size = min(size or self.loop.batch, len(train))
         return [train[((self.step - 1) * size + n) % len(train)] for n in range(size)]
 
     def next_version(self, kind: Kind) -> int:
@@ -72,12 +73,15 @@ class Run:
                 row.run_id, row.step = self.row.run_id, self.step
         self._rows.extend(rows)
 
-    def keep_rollouts(self, rollouts: Iterable[Rollout], split: Split, solver: int, generator: int) -> None:
+    def keep_rollouts(
+        self, rollouts: Iterable[Rollout], split: Split, solver: int, generator: int, edits: list[int] | None = None
+    ) -> None:
         for r in rollouts:
             self.keep(
                 RolloutRow(
                     split=split, question_id=r.question.id, solver_version=solver, generator_version=generator,
                     answer=r.answer or None, score=r.score, grades=to_json(r.grades), problem=r.problem,
+                    edits=edits,
                 )
             )  # fmt: skip
 
@@ -90,8 +94,12 @@ class Run:
         self.keep(self.history.decide(kind, candidate, decision, version))
         name = kind if version is None else f"{kind} v{version}"
         message = f"Step {self.step}: {name} {status}: {decision.reason}"
-        self._events.append(Event("accepted" if decision.accepted else "rejected", message))
+        self.announce(decision, message)
         return version if decision.accepted else None
+
+    def announce(self, decision: Decision, message: str) -> None:
+        """Once it is committed."""
+        self._events.append(Event("accepted" if decision.accepted else "rejected", message))
 
     def commit(self, progress: Progress) -> None:
         """A step's results land together or not at all. A resume replays the rest against the journal."""

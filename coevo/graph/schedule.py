@@ -7,7 +7,7 @@ from coevo.graph.forecast import Calls, Forecast
 from coevo.graph.run import Run
 from coevo.services.store.calls import total
 
-Next = Literal["draw_aspects", "grade_batch", "regrade", "audit", "verdict"]
+Next = Literal["draw_aspects", "grade_batch", "confirm", "audit", "regrade", "verdict"]
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,13 @@ class Schedule:
         progress = self.run.progress
         if not progress.commits:
             return "draw_aspects"
+        stopping = self.stop_reason()
+        if progress.unconfirmed and (stopping or self.forecast.confirmation_due(progress)):
+            return "confirm"
         due = self.forecast.audits and progress.audit_due(self.run.loop)
         if due and not self._cap_in_the_way(self.forecast.audit_round()):
             return "audit"
-        if self.stop_reason():
+        if stopping:
             return "verdict"
         return "regrade" if progress.scores_are_void else "grade_batch"
 

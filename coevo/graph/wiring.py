@@ -2,22 +2,22 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
 from coevo.domain.splits import Placed
-from coevo.graph import inner, outer
+from coevo.graph import outer
 from coevo.graph.methods import Method
 from coevo.graph.run import Run
-from coevo.graph.schedule import Schedule
+from coevo.graph.schedule import Next, Schedule
 from coevo.graph.state import State
 from coevo.graph.verdict import give_verdict
 
 
 def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -> StateGraph[State]:
-    graph = StateGraph(State)
+    graph, inner = StateGraph(State), method.inner(run)
 
     def node(name: str, work: Any, gives: str = "") -> None:
         async def step(state: State) -> dict[str, Any]:
@@ -29,19 +29,23 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
     node("draw_aspects", lambda _: outer.draw_aspects(run))
 
     # The inner loop improves the solver under the current generator's rubrics.
-    node("grade_batch", lambda _: inner.grade_batch(run), gives="batch")
-    node("rewrite_solver", lambda state: inner.rewrite_solver(run, state.batch), gives="proposal")
-    node("solver_gate", lambda state: method.solver_trial(run, state.proposal))
+    node("grade_batch", lambda _: inner.grade_batch(), gives="batch")
+    node("rewrite_solver", lambda state: inner.rewrite(state.batch), gives="proposal")
+    node("solver_gate", lambda state: inner.trial(state.proposal))
     graph.add_edge("grade_batch", "rewrite_solver").add_edge("rewrite_solver", "solver_gate")
+    node("confirm", lambda _: inner.confirm(last=bool(schedule.stop_reason())))
 
     # The outer loop improves the generator, after K steps or M rejections in a row.
     node("audit", lambda _: outer.audit(run, method.audits), gives="findings")
     node("distil", lambda state: outer.distil(run, state.findings), gives="proposal")
     node(
-        "generator_gate", lambda state: outer.generator_trial(run, state.proposal, method.audits, method.generator_gate)
+        "generator_gate",
+        lambda state: outer.generator_trial(
+            run, state.proposal, method.audits, method.generator_gate, method.audit_back_off
+        ),
     )
     graph.add_edge("audit", "distil").add_edge("distil", "generator_gate")
-    node("regrade", lambda _: inner.regrade(run))
+    node("regrade", lambda _: inner.regrade())
 
     # Only this node is handed the test split.
     node("verdict", lambda _: give_verdict(run, test, schedule.stop_reason()))
@@ -51,8 +55,8 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
         return schedule.next()
 
     # Each of these has just committed, so a resume can enter wherever they lead.
-    for source in (START, "draw_aspects", "solver_gate", "generator_gate", "regrade"):
-        graph.add_conditional_edges(source, next_node, ["draw_aspects", "grade_batch", "audit", "regrade", "verdict"])
+    for source in (START, "draw_aspects", "solver_gate", "confirm", "generator_gate", "regrade"):
+        graph.add_conditional_edges(source, next_node, list(get_args(Next)))
     return graph
 
 

@@ -7,12 +7,12 @@ from jinja2 import DictLoader, StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
 from coevo.domain.errors import InputError
-from coevo.domain.text import clipped
+from coevo.domain.text import clipped, length
 from coevo.services.materials import Materials
 
 _USER_PART = re.compile(r"^=== user ===\s*?\n", re.MULTILINE)
 _OUR_TAGS = re.compile(
-    r"<(?=\s*/?\s*(?:answer|aspects|audit|context|criterion|description|example|facts|misses|near_tie|question"
+    r"<(?=\s*/?\s*(?:answer|aspects|audit|context|criterion|description|example|facts|misses|near_tie|on_trial|question"
     r"|reference|rejected|reply|rubric|rules|skill)\b)",
     re.IGNORECASE,
 )
@@ -36,7 +36,7 @@ class Prompts:
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        self._jinja.filters.update(quoted=quoted, clipped=clipped)
+        self._jinja.filters.update(quoted=quoted, clipped=clipped, word_count=length)
         self._shared = {"description": description, "facts": materials.facts.strip()}
 
     def messages(self, purpose: str, /, **values: Any) -> list[dict[str, str]]:

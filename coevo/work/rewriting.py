@@ -7,14 +7,14 @@ from typing import Any
 
 from coevo.domain.audits import Findings
 from coevo.domain.edits import Candidate, Edit, Limits, apply_edits
-from coevo.domain.rubric import Criterion, Rollout
+from coevo.domain.rubric import Criterion, Rollout, Rubric
 from coevo.domain.skill import Skill
 from coevo.domain.task import Loop
 from coevo.domain.text import length
 from coevo.work.asking import Asker, shrinking
 from coevo.work.schemas import NOTE, TEXT, Schema, any_of, array, one_of, record
 
-_MOST_SHOWN = 12  # of any kind of evidence
+MOST_SHOWN = 12  # of any kind of evidence
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Draft:
     max_length: int
     last_number: int
     rejected: Sequence[Edit]  # the latest first, each with its outcome in `refused`
+    most: int  # edits to ask for
+    on_trial: Sequence[Edit] = ()
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Rewriter:
     async def rewrite_solver(
         self, draft: Draft, batch: Sequence[Rollout], aspects: Mapping[str, str], sample: int
     ) -> Candidate:
-        failures = sorted((r for r in batch if r.misses), key=lambda r: r.score or 0.0)[:_MOST_SHOWN]
-        schema = self._schema(draft.skill, ["add"], aspects=array(one_of(aspects), 1, 3))
+        failures = sorted((r for r in batch if r.misses), key=lambda r: r.score or 0.0)[:MOST_SHOWN]
+        schema = self._schema(draft, ["add"], aspects=array(one_of(aspects), 1, 3))
         reply = await shrinking(
             lambda fewer, room: self.asker.json(
                 "rewrite_solver", schema, sample, **self._shown(draft, fewer, room),
@@ -46,14 +48,14 @@ class Rewriter:
         )  # fmt: skip
         return self._candidate(draft, reply, [text for r in batch for text in (r.question.text, r.answer)])
 
-    async def rewrite_generator(self, draft: Draft, findings: Findings, sample: int) -> Candidate:
-        audits = sorted(findings.audits, key=lambda audit: audit.adequacy)[:_MOST_SHOWN]
-        pairs = list(findings.pairs[: _MOST_SHOWN // 2])
-        schema = self._schema(draft.skill, ["add_aspect", "add_rule"])
+    async def rewrite_generator(self, draft: Draft, findings: Findings, standing: Rubric, sample: int) -> Candidate:
+        audits = sorted(findings.audits, key=lambda audit: audit.adequacy)[:MOST_SHOWN]
+        pairs = list(findings.pairs[: MOST_SHOWN // 2])
+        schema = self._schema(draft, ["add_aspect", "add_rule"])
         reply = await shrinking(
             lambda fewer, room: self.asker.json(
                 "rewrite_generator", schema, sample, **self._shown(draft, fewer, room),
-                generator=draft.skill, audits=fewer(audits), pairs=fewer(pairs),
+                generator=draft.skill, standing=standing, audits=fewer(audits), pairs=fewer(pairs),
                 max_criteria=self.loop.max_criteria, max_aspects=self.loop.max_aspects,
             )
         )  # fmt: skip
@@ -62,20 +64,22 @@ class Rewriter:
 
     def _shown(self, draft: Draft, fewer: Any, room: int) -> dict[str, Any]:
         return {
-            "rejected": fewer(list(draft.rejected[:_MOST_SHOWN])),
+            "rejected": fewer(list(draft.rejected[:MOST_SHOWN])),
             "spare": max(0, draft.max_length - length(draft.skill.text)),
-            "most": self.loop.max_edits,
+            "on_trial": draft.on_trial,
+            "most": draft.most,
             "add_only": self.loop.add_only,
             "room": room,
         }
 
-    def _schema(self, skill: Skill, adds: list[str], **aim: Schema) -> Schema:
+    def _schema(self, draft: Draft, adds: list[str], **aim: Schema) -> Schema:
         options = [record(reason=NOTE, op=one_of(adds), text=TEXT, **aim)]
-        if skill.editable and not self.loop.add_only:
-            id = one_of(p.id for p in skill.editable)
+        free = [p.id for p in draft.skill.editable if all(rival.id != p.id for rival in draft.on_trial)]
+        if free and not self.loop.add_only:
+            id = one_of(free)
             options.append(record(reason=NOTE, op=one_of(["replace"]), id=id, text=TEXT, **aim))
             options.append(record(reason=NOTE, op=one_of(["remove"]), id=id, **aim))
-        return record(edits=array(any_of(options), 1, self.loop.max_edits))
+        return record(edits=array(any_of(options), 1, draft.most))
 
     def _candidate(self, draft: Draft, reply: dict[str, Any], seen: list[str]) -> Candidate:
         edits = [
@@ -86,10 +90,10 @@ class Rewriter:
                 id="" if edit["op"].startswith("add") else edit["id"],
                 aspects=tuple(dict.fromkeys(map(str, edit.get("aspects") or ()))),
             )
-            for edit in reply["edits"][: self.loop.max_edits]
+            for edit in reply["edits"][: draft.most]
         ]
         limits = Limits(draft.max_length, self.loop.max_aspects, seen, self.sources)
-        return apply_edits(draft.skill, edits, limits, draft.last_number)
+        return apply_edits(draft.skill, edits, limits, draft.last_number, draft.on_trial)
 
 
 def _weakest(failures: Sequence[Rollout]) -> list[Criterion]:

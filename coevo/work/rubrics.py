@@ -25,7 +25,14 @@ class RubricWriter:
         examples = list(questions[:ASPECT_EXAMPLES])
         reply = await shrinking(
             lambda fewer, room: self.asker.json(
-                "aspects", schema, 0, questions=fewer(examples), room=room // 2, fewest=fewest, most=most
+                "aspects",
+                schema,
+                0,
+                questions=fewer(examples),
+                room=room // 2,
+                standing=self.standing,
+                fewest=fewest,
+                most=most,
             )
         )
         for aspect in filter(None, dict.fromkeys(" ".join(text.split()) for text in reply["aspects"][:most])):

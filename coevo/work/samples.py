@@ -66,7 +66,7 @@ def _samples(task: Task, materials: Materials, example: Example, tokens: int) ->
     pair = {"question": question, "first": answer, "second": answer}
     rewriting = {
         "rejected": [Edit("add", line, _text(2 * _LINE), refused="rejected")] * loop.max_edits,
-        "spare": loop.max_growth, "most": loop.max_edits, "add_only": loop.add_only, "room": 3000,
+        "on_trial": [], "spare": loop.max_growth, "most": loop.max_edits, "add_only": loop.add_only, "room": 3000,
     }  # fmt: skip
     solver = {
         "skill": parse_skill(materials.solver_seed),
@@ -78,13 +78,17 @@ def _samples(task: Task, materials: Materials, example: Example, tokens: int) ->
         "generator": generator,
         "audits": [Adequacy(question, rubric, 0.5, line * 3, line, line)] * min(loop.batch, 12),
         "pairs": [Preference(question, answer, answer, line)] * min(loop.batch // 2 + 1, 6),
+        "standing": standing,
         "max_criteria": loop.max_criteria,
         "max_aspects": loop.max_aspects,
     }
     bounds = {"fewest": loop.min_criteria, "most": loop.max_criteria}
     entry, edits = _LINE + 12, loop.max_edits * 4 * _LINE  # a line inside its JSON
     return {
-        "aspects": ({"questions": [question] * ASPECT_EXAMPLES, "room": 1500, **bounds}, aspects * _LINE),
+        "aspects": (
+            {"questions": [question] * ASPECT_EXAMPLES, "room": 1500, "standing": standing, **bounds},
+            aspects * _LINE,
+        ),
         "rubric": (
             {"generator": generator, "question": question, "standing": standing, **bounds},
             typical_criteria(task) * entry,

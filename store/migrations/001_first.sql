@@ -48,6 +48,23 @@ CREATE TABLE decisions (
 );
 CREATE INDEX decisions_by_run ON decisions (run_id, kind);
 
+-- The edits of a shared trial. Adopted ones reach a skill version once they are confirmed together.
+CREATE TABLE edits (
+    run_id       TEXT NOT NULL REFERENCES runs DEFERRABLE INITIALLY DEFERRED,
+    number       INTEGER NOT NULL,
+    step         INTEGER NOT NULL,  -- in which it was proposed
+    edit         JSON NOT NULL,
+    status       TEXT NOT NULL CHECK (status IN ('refused', 'on-trial', 'dropped', 'adopted', 'confirmed', 'undone')),
+    decided_step INTEGER,
+    version      INTEGER,  -- of the solver skill that it was confirmed or undone with
+    reason       TEXT NOT NULL,
+    effect       REAL,  -- on the score, with its 95% interval
+    low          REAL,
+    high         REAL,
+    questions    INTEGER NOT NULL,
+    PRIMARY KEY (run_id, number)
+);
+
 CREATE TABLE rollouts (
     id                INTEGER PRIMARY KEY,
     run_id            TEXT NOT NULL REFERENCES runs DEFERRABLE INITIALLY DEFERRED,
@@ -56,6 +73,7 @@ CREATE TABLE rollouts (
     question_id       TEXT NOT NULL,
     solver_version    INTEGER NOT NULL,
     generator_version INTEGER NOT NULL,
+    edits             JSON,  -- in a shared trial, the numbers of the edits on trial that were added to that version
     answer            TEXT,
     score             REAL,  -- null is unscored, and `problem` says why
     grades            JSON NOT NULL,

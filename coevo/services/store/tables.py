@@ -76,12 +76,29 @@ class DecisionRow(StepRow, table=True):
     edits: Any = _json()
 
 
+class EditRow(SQLModel, table=True):
+    __tablename__ = "edits"
+    run_id: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    step: int
+    edit: Any = _json()
+    status: str
+    decided_step: int | None = None
+    version: int | None = None
+    reason: str = ""
+    effect: float | None = None
+    low: float | None = None
+    high: float | None = None
+    questions: int = 0
+
+
 class RolloutRow(StepRow, table=True):
     __tablename__ = "rollouts"
     split: str
     question_id: str
     solver_version: int
     generator_version: int
+    edits: Any = _json()
     answer: str | None
     score: float | None
     grades: Any = _json()

@@ -1,0 +1,102 @@
+"""The edits of a shared trial and their recent evidence, as the store holds them."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from coevo.domain.edits import Edit
+from coevo.domain.effects import Contrast, Effect
+from coevo.domain.gates import Decision
+from coevo.domain.rubric import Answer, Grade, Marks, Rollout
+from coevo.domain.text import brief
+from coevo.graph.run import Run
+from coevo.services.store.tables import EditRow, RolloutRow, from_json, to_json
+
+REMEMBERED_STEPS = 12  # older evidence is about a skill that has moved on
+_OPEN = ("on-trial", "adopted")
+_OUTCOMES = {"dropped": "tried, and did not help", "undone": "the skill as a whole did no better with it"}
+
+
+class Docket:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        rows = run.store.rows(EditRow, run_id=run.row.run_id)
+        self.edits = {row.number: from_json(Edit, row.edit) for row in rows}
+        self._open = {row.number: row for row in rows if row.status in _OPEN}
+        self.rejected = [
+            (row.decided_step or 0, row.number, self._with_outcome(row))
+            for row in rows
+            if row.status not in (*_OPEN, "confirmed")
+        ]
+        self.last_number = max((int(e.id[1:]) for e in self.edits.values() if not e.refused), default=0)
+        steps = range(max(1, run.progress.step - REMEMBERED_STEPS + 1), run.progress.step + 1)
+        self.rounds = deque(map(self._stored_round, steps), REMEMBERED_STEPS)
+
+    @property
+    def on_trial(self) -> list[EditRow]:
+        return [row for row in self._open.values() if row.status == "on-trial"]
+
+    @property
+    def adopted(self) -> list[EditRow]:
+        """In the order in which they apply."""
+        adopted = (row for row in self._open.values() if row.status == "adopted")
+        return sorted(adopted, key=lambda row: (row.decided_step, row.number))
+
+    def of(self, rows: Sequence[EditRow]) -> list[Edit]:
+        return [self.edits[row.number] for row in rows]
+
+    def enter(self, edit: Edit) -> None:
+        run, number = self._run, len(self.edits) + 1
+        self.edits[number] = edit
+        row = EditRow(run_id=run.row.run_id, number=number, step=run.step, edit=to_json(edit), status="on-trial")
+        self._open[number] = row
+        run.keep(row)
+        if edit.refused:
+            self.close(row, "refused", edit.refused)
+        else:
+            self.last_number = max(self.last_number, int(edit.id[1:]))
+
+    def add_round(self, contrasts: list[Contrast]) -> None:
+        run = self._run
+        self.rounds.append(contrasts)
+        for contrast in contrasts:
+            for side, rollout in ((1, contrast.one), (-1, contrast.other)):
+                edits = [number for number, sign in contrast.signs.items() if sign == side]
+                run.keep_rollouts([rollout], "train", run.progress.solver, run.progress.generator, edits)
+
+    def measure(self, row: EditRow, effect: Effect) -> None:
+        row.effect, (row.low, row.high), row.questions = effect.mean, effect.interval, effect.questions
+        self._run.keep(row)
+
+    def decide(self, row: EditRow, decision: Decision) -> None:
+        edit, status = self.edits[row.number], "adopted" if decision.accepted else "dropped"
+        self.close(row, status, decision.reason)
+        what = brief(edit.text)
+        self._run.announce(decision, f"Step {self._run.step}: {status} {edit.op} {edit.id} '{what}': {decision.reason}")
+
+    def close(self, row: EditRow, status: str, reason: str = "", version: int | None = None) -> None:
+        row.status, row.reason, row.version = status, reason or row.reason, version
+        row.decided_step = row.decided_step or self._run.step
+        self._run.keep(row)
+        if status not in _OPEN:
+            del self._open[row.number]
+        if status not in (*_OPEN, "confirmed"):
+            self.rejected.append((row.decided_step, row.number, self._with_outcome(row)))
+
+    def _with_outcome(self, row: EditRow) -> Edit:
+        return replace(self.edits[row.number], refused=_OUTCOMES.get(row.status, row.reason))
+
+    def _stored_round(self, step: int) -> list[Contrast]:
+        run = self._run
+        rows = run.store.rows(RolloutRow, run_id=run.row.run_id, split="train", step=step)
+        rows = [row for row in rows if row.edits is not None]
+        questions = {question.id: question for question in run.questions["train"]} if rows else {}
+
+        def rollout(row: RolloutRow) -> Rollout:
+            marks = None if row.score is None else Marks(row.score, from_json(tuple[Grade, ...], row.grades))
+            return Rollout(questions[row.question_id], Answer(row.answer) if row.answer else None, marks, row.problem)
+
+        return [
+            Contrast(dict.fromkeys(one.edits, 1) | dict.fromkeys(other.edits, -1), rollout(one), rollout(other))
+            for one, other in zip(rows[::2], rows[1::2], strict=True)
+        ]

@@ -1,0 +1,151 @@
+"""The inner loop of the `coevo` method: many edits on trial in the same rollouts.
+
+The trial runs on the train split, so that its rollouts are the rewriter's feedback too. Solver validation is kept
+for confirming the adopted edits as one skill, and only that makes a new version.
+"""
+
+from dataclasses import replace
+from heapq import nlargest
+
+from coevo.domain.edits import Candidate, with_edits
+from coevo.domain.effects import Contrast, Effect, estimate, halves
+from coevo.domain.gates import Decision, confirming_gate, edit_gate
+from coevo.domain.question import Question
+from coevo.domain.rubric import Rollout
+from coevo.domain.skill import Skill
+from coevo.domain.text import length
+from coevo.graph.docket import Docket
+from coevo.graph.inner import InnerLoop
+from coevo.graph.run import Run
+from coevo.graph.state import Proposal
+from coevo.services.store.tables import EditRow
+from coevo.work.flow import together
+from coevo.work.rewriting import MOST_SHOWN, Draft
+
+POOL_STEPS = 4  # the trial comes back to the same questions after this many steps, as a rubric costs a call
+_LONGEST_TRIAL = 8  # steps
+
+
+class SharedTrial(InnerLoop):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.docket = Docket(run)
+
+    @property
+    def working(self) -> Skill:
+        """The incumbent, with the edits adopted since."""
+        return with_edits(self.run.solver, self.docket.of(self.docket.adopted))
+
+    async def grade_batch(self) -> list[Rollout]:
+        run = self.run
+        self._begin_step("proposing edits")
+        if self.docket.rounds and (latest := self.docket.rounds[-1]):
+            return [rollout for contrast in latest for rollout in (contrast.one, contrast.other)]
+        batch = await run.rollouts(run.batch(), self.working, run.generator)
+        run.keep_rollouts(batch, "train", run.progress.solver, run.progress.generator)
+        return batch
+
+    async def rewrite(self, batch: list[Rollout]) -> Proposal:
+        if self.docket.on_trial and self._vacancies < self.run.loop.trial_width / 4:
+            return Proposal.none(self.run.solver, "the trial is full")
+        return await super().rewrite(batch)
+
+    async def trial(self, proposal: Proposal) -> None:
+        run, docket = self.run, self.docket
+        for edit in proposal.candidate.edits:
+            docket.enter(edit)
+        on_trial = docket.on_trial
+        if not on_trial and proposal.refusal:
+            run.decide("solver", proposal.candidate, proposal.refusal)
+        run.begin(run.step, f"Step {run.step}: trying {len(on_trial)} edits in the same rollouts")
+        docket.add_round(await self._round(on_trial) if on_trial else [])
+        adopted = self._decide_edits(last=False)
+        run.commit(run.progress.after_shared_step(adopted, tried=any(c.scored for c in docket.rounds[-1])))
+
+    async def confirm(self, last: bool) -> None:
+        run, docket = self.run, self.docket
+        run.begin(run.progress.step, f"Step {run.progress.step}: confirming the adopted edits as one skill")
+        if last:
+            self._decide_edits(last=True)
+        winner = await self._confirm(docket.adopted) if docket.adopted else None
+        run.commit(replace(run.progress, solver=winner or run.progress.solver, unconfirmed=False))
+
+    @property
+    def _vacancies(self) -> int:
+        return self.run.loop.trial_width - len(self.docket.on_trial)
+
+    def _draft(self) -> Draft:
+        draft, docket = super()._draft(), self.docket
+        return replace(
+            draft,
+            skill=self.working,
+            last_number=max(draft.last_number, docket.last_number),
+            rejected=[edit for _, _, edit in nlargest(MOST_SHOWN, docket.rejected, key=lambda found: found[:2])],
+            most=min(draft.most, self._vacancies),
+            on_trial=docket.of(docket.on_trial),
+        )
+
+    async def _round(self, on_trial: list[EditRow]) -> list[Contrast]:
+        run, working = self.run, self.working
+        questions = run.batch(run.loop.trial_questions, among=POOL_STEPS * run.loop.trial_questions)
+
+        async def contrast(question: Question, signs: dict[int, int]) -> Contrast:
+            sides = ([self.docket.edits[n] for n, sign in signs.items() if sign == side] for side in (1, -1))
+            skills = (with_edits(working, edits) for edits in sides)
+            return Contrast(
+                signs, *await together(run.crew.rollout(s, run.generator, question, run.step) for s in skills)
+            )
+
+        design = halves([row.number for row in on_trial], len(questions), f"{run.crew.task.seed} {run.step}")
+        return await together(map(contrast, questions, design))
+
+    def _decide_edits(self, last: bool) -> bool:
+        """Whether any was adopted."""
+        run, docket = self.run, self.docket
+        contrasts = [contrast for round in docket.rounds for contrast in round]
+        tried = {number for contrast in contrasts for number in contrast.signs}
+        effects, untried = estimate(contrasts, {number: docket.edits[number].aspects for number in tried})
+        adopted = len(docket.adopted)
+        for row in sorted(docket.on_trial, key=lambda row: -effects.get(row.number, Effect()).mean):
+            effect = effects.get(row.number, Effect())
+            if effect.questions:
+                docket.measure(row, effect)
+            effect = replace(effect, growth=0.0) if run.crew.task.wants_length else effect
+            decision = edit_gate(effect, untried, run.loop, last or run.step - row.step + 1 >= _LONGEST_TRIAL)
+            if decision := self._objection(row, contrasts, decision) or decision:
+                docket.decide(row, decision)
+        return len(docket.adopted) > adopted
+
+    def _objection(self, row: EditRow, contrasts: list[Contrast], decision: Decision | None) -> Decision | None:
+        """What an effect on the scored answers cannot show."""
+        sides = [(c.one, c.other)[:: c.signs[row.number]] for c in contrasts if row.number in c.signs]
+        with_it, without = (
+            sum(not pair[side].marks and bool(pair[1 - side].marks) for pair in sides) for side in (0, 1)
+        )
+        if with_it - without > 2.5 * (with_it + without) ** 0.5:
+            return Decision(False, f"{with_it} answers with it could not be scored, against {without} without it")
+        if not (decision and decision.accepted):
+            return None
+        grown, cap = with_edits(self.working, self.docket.of([row])), super()._draft().max_length
+        if length(grown.text) > max(cap, length(self.working.text)):
+            return Decision(False, f"{decision.reason}, but the skill would pass its cap of {cap} words")
+        return None
+
+    async def _confirm(self, adopted: list[EditRow]) -> int | None:
+        run, docket = self.run, self.docket
+        candidate = Candidate(self.working, tuple(docket.of(adopted)))
+        # A constraint must hold on every question; a score needs only enough to catch a clash.
+        most = None if run.crew.task.constraints else run.loop.trial_questions
+        match = await self._match(candidate.skill, run.questions["solver_validation"][:most])
+        effects = [Effect.within(row.low or 0.0, row.high or 0.0) for row in adopted]
+        decision = confirming_gate(match.scores, effects, run.loop, match.growth, match.breach)
+        version, winner = run.next_version("solver"), run.decide("solver", candidate, decision)
+        if all(any(rollout.broken_constraints for rollout in side) for side in (match.before, match.after)):
+            return None  # the incumbent breaks it too, so these edits stay, and later ones may finish the job
+        for row in adopted:
+            docket.close(row, "confirmed" if winner else "undone", version=version)
+        for row in docket.on_trial if not winner else ():
+            edit = docket.edits[row.number]
+            if edit.op != "add" and any(edit.id == undone.id for undone in candidate.edits):
+                docket.close(row, "dropped", "the principle that it changes was undone")
+        return winner
