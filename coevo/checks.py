@@ -8,11 +8,13 @@ from decimal import Decimal
 from typing import Any
 
 from jsonschema import Draft202012Validator
+from pydantic import NonNegativeInt, PositiveInt, validate_call
 
 from coevo.domain import text as texts
 from coevo.domain.rubric import Case
 
-_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?")
+# ASCII, since Chinese puts no space before a number.
+_NUMBER = re.compile(r"(?<!\w)(?<!\d\.)-?(?:\d+(?:,\d{3})*(?:\.\d+)?|(?<!\.)\.\d+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Check:
         return self.test(case)
 
 
-def length(min_words: int = 0, max_words: int | None = None) -> Check:
+@validate_call
+def length(min_words: NonNegativeInt = 0, max_words: PositiveInt | None = None) -> Check:
     """A Chinese character counts as a word."""
 
     def test(case: Case) -> tuple[bool, str]:
@@ -36,10 +39,13 @@ def length(min_words: int = 0, max_words: int | None = None) -> Check:
     bounds = [f"at least {min_words}"] * bool(min_words) + [f"at most {max_words}"] * (max_words is not None)
     if not bounds:
         raise ValueError("give min_words or max_words")
-    spec = {"use": "length", "min_words": int(min_words), "max_words": max_words and int(max_words)}
+    if max_words and min_words > max_words:
+        raise ValueError("min_words is over max_words")
+    spec = {"use": "length", "min_words": min_words, "max_words": max_words}
     return Check(f"The answer has {' and '.join(bounds)} words.", spec, test)
 
 
+@validate_call
 def pattern(regex: str, forbidden: bool = False) -> Check:
     compiled = re.compile(regex)
 
@@ -51,6 +57,7 @@ def pattern(regex: str, forbidden: bool = False) -> Check:
     return Check(f"The answer {'does not match' if forbidden else 'matches'} the pattern {regex}", spec, test)
 
 
+@validate_call
 def contains(text: str, forbidden: bool = False) -> Check:
     """In any letter case."""
 
@@ -83,20 +90,25 @@ def json_schema(schema: Mapping[str, Any]) -> Check:
 
 
 def exact_answer() -> Check:
-    """A numeric reference must equal the answer's last number; any other, the whole answer, word for word."""
+    """A numeric reference must equal the answer's last number; any other, the whole answer, in any letter case."""
 
     def test(case: Case) -> tuple[bool, str]:
         expected = case.reference.rpartition("####")[2].strip()
         if not expected:
             raise ValueError("this row has no reference")
         if not _NUMBER.fullmatch(expected):
-            same = texts.words(case.answer) == texts.words(expected)
+            same = _bare(case.answer) == _bare(expected)
             return same, "matches the reference" if same else "differs from the reference"
-        last = _NUMBER.findall(case.answer)[-1:]
+        last = _NUMBER.findall(case.answer.replace("−", "-"))[-1:]
         same = [Decimal(number.replace(",", "")) for number in last] == [Decimal(expected.replace(",", ""))]
         return same, f"ends with {last[0]}, which is {'right' if same else 'wrong'}" if last else "gives no number"
 
     return Check("The final answer is correct.", {"use": "exact_answer"}, test, needs_reference=True)
+
+
+def _bare(text: str) -> str:
+    """Only the marks around a sentence go: C++ is not C."""
+    return " ".join(text.casefold().split()).strip(" .!。！*`\"'")
 
 
 BUILT_IN: dict[str, Callable[..., Check]] = {

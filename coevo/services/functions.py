@@ -4,23 +4,24 @@ import asyncio
 import importlib
 import inspect
 import json
-import marshal
 import sys
 import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import Thread
 from typing import Any
+
+from pydantic import ValidationError
 
 from coevo.checks import BUILT_IN, Check
 from coevo.domain.errors import InputError, Unusable, nearest
 from coevo.domain.task import FunctionSpec, Role
 from coevo.domain.text import encodable, fingerprint
+from coevo.services.function_source import source_of
 from coevo.services.models.journal import Journal
 from coevo.services.store.calls import Call
 
@@ -53,11 +54,12 @@ class Function:
                 with journal.in_flight():
                     started = time.monotonic()
                     try:
-                        async with asyncio.timeout(timeout):
+                        async with asyncio.timeout(timeout) as deadline:
                             call.reply = json.dumps(plain(await self._result(arguments)))
                     except (Exception, SystemExit) as error:
                         call.status, call.reply = "unusable", encodable(traceback.format_exc())
-                        call.problem = encodable(_describe(error))
+                        late = f"it took over {timeout:g} s; raise timeout under [roles.{role}]"
+                        call.problem = late if deadline.expired() else encodable(_describe(error))
                     call.seconds = time.monotonic() - started
             return call
 
@@ -101,6 +103,8 @@ def load_function(spec: FunctionSpec, takes: int = 1) -> Function:
     except TypeError:
         wanted = "two arguments, the skill and the question" if takes == 2 else "one argument, the case"
         raise InputError(f"{function.name} must be a function that takes {wanted}.") from None
+    except ValueError:  # compiled code may not tell its signature
+        pass
     return function
 
 
@@ -114,7 +118,7 @@ def _load(spec: FunctionSpec) -> Function:
     if isinstance(spec, Check):
         return Function(spec.spec["use"], fingerprint(spec.spec), spec)
     if callable(spec):
-        return Function(_name(spec), fingerprint(_source(spec)), spec)
+        return Function(_name(spec), fingerprint(source_of(spec)), spec)
     if isinstance(spec, str) and ":" in spec:
         return _import(spec)
     arguments = {"use": spec} if isinstance(spec, str) else dict(spec)
@@ -125,24 +129,31 @@ def _load(spec: FunctionSpec) -> Function:
         return _load(BUILT_IN[name](**arguments))
     except Exception as error:
         takes = ", ".join(inspect.signature(BUILT_IN[name]).parameters) or "nothing"
-        raise InputError(f"The check '{name}', which takes {takes}, cannot be used: {error}") from error
+        raise InputError(f"The check '{name}', which takes {takes}, cannot be used: {_fault(error)}") from error
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
+    return str(error).partition("\n")[0]
 
 
 def _import(spec: str) -> Function:
     where, _, name = spec.rpartition(":")
     if spec.startswith(IN_PYTHON):
-        raise InputError(f"This run was given the function {name} in Python. Pass it again, to coevo.resume().")
+        raise InputError(f"This run was given the function {name} in Python. Pass it again, from Python.")
     if where.endswith(".py") and not Path(where).is_file():
         raise InputError(f"There is no file {where}, in which to look for {name}.")
     try:
-        module = _run_file(Path(where)) if where.endswith(".py") else _import_module(where)
+        module = _run_file(Path(where), Path(where).read_bytes()) if where.endswith(".py") else _import_module(where)
     except (Exception, SystemExit) as error:
         raise InputError(f"Loading {where} failed: {_describe(error)}") from error
     if not hasattr(module, name):
         functions = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise InputError(f"{where} has no function '{name}'. {nearest(name, functions)}")
-    file = getattr(module, "__file__", None)
-    return Function(name, fingerprint(file and Path(file).read_bytes()), getattr(module, name))
+    function = getattr(module, name)
+    files = [getattr(home, "__file__", None) for home in (module, inspect.getmodule(function))]  # it may be imported
+    return Function(name, fingerprint([Path(file).read_bytes() for file in files if file]), function)
 
 
 def _import_module(name: str) -> Any:
@@ -150,13 +161,14 @@ def _import_module(name: str) -> Any:
     return importlib.import_module(name)
 
 
-def _run_file(path: Path) -> Any:
-    """From its source each time: cached bytecode can miss an edit made within the same second."""
+@cache  # a file that gives several functions runs once
+def _run_file(path: Path, source: bytes) -> Any:
+    """From its source: cached bytecode can miss an edit made within the same second."""
     _allow_imports_from(path.parent)
     module = type(sys)(f"coevo_user_{fingerprint(str(path))[:8]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    exec(compile(source, path, "exec"), vars(module))
     return module
 
 
@@ -168,25 +180,3 @@ def _allow_imports_from(folder: Path) -> None:
 def _name(function: Callable[..., Any]) -> str:
     inner = function.func if isinstance(function, partial) else function
     return str(getattr(inner, "__name__", type(inner).__name__))
-
-
-def _source(function: Any) -> Any:
-    """Its code, and the settings bound into it, so that two closures of one factory differ."""
-    if isinstance(function, partial):
-        return [_source(function.func), _settings([*function.args, *function.keywords.values()])]
-    if not inspect.isroutine(function):
-        return [_source(type(function).__call__), _settings(list(getattr(function, "__dict__", {}).values()))]
-    bound = _settings([*(getattr(function, "__defaults__", None) or ()), *_closure(function)])
-    code = getattr(function, "__code__", None)
-    constants = [c for c in code.co_consts if not inspect.iscode(c) and not isinstance(c, frozenset)] if code else []
-    with suppress(OSError, TypeError):
-        return [inspect.getsource(function), code and code.co_code, constants, bound]
-    return [code and marshal.dumps(code), bound]
-
-
-def _closure(function: Any) -> list[Any]:
-    return [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
-
-
-def _settings(values: list[Any]) -> list[Any]:
-    return [value for value in values if isinstance(value, str | int | float | tuple)]

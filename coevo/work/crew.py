@@ -1,5 +1,6 @@
 """Everyone who works on a task, put together from its settings."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from coevo.domain.errors import CoevoError, InputError, Unusable
 from coevo.domain.question import Example, Question
 from coevo.domain.rubric import Answer, Case, Criterion, Rollout
 from coevo.domain.skill import Skill
-from coevo.domain.task import Role, Task
+from coevo.domain.task import FunctionSpec, Role, Task
 from coevo.services.functions import Function, load_function
 from coevo.services.materials import Materials
 from coevo.services.models.journal import Journal
@@ -37,10 +38,18 @@ class Functions:
     @classmethod
     def load(cls, task: Task) -> "Functions":
         specs = {role: spec for role in _REPLACEABLE if (spec := getattr(task, role)) is not None}
-        roles = {role: load_function(spec, takes=2 if role == "solver" else 1) for role, spec in specs.items()}
+        names: Counter[str] = Counter()
+
+        def load(spec: FunctionSpec, takes: int = 1) -> Function:
+            """Failures are counted by name, so one lambda must not hide behind another that works."""
+            function = load_function(spec, takes)
+            names[function.name] += 1
+            return replace(function, name=f"{function.name} {n}") if (n := names[function.name]) > 1 else function
+
+        roles = {role: load(spec, takes=2 if role == "solver" else 1) for role, spec in specs.items()}
         checks = {}
         for n, spec in enumerate([*task.checks, *task.constraints], 1):
-            check = load_function(spec)
+            check = load(spec)
             checks[Criterion(f"k{n}", check.criterion, HEAVY, f"k{n}", hard=n > len(task.checks))] = check
         for function in filter(None, [roles.get("judge"), *checks.values()]):
             if isinstance(function.call, Check) and function.call.needs_reference and not task.judge_sees_reference:
@@ -164,11 +173,11 @@ class Crew:
         rubric = tuple(Criterion(f"c{n}", self.task.description) for n in range(1, 4))
         problem = ""
         for n, example in enumerate(examples):
-            reference = example.reference if judge.role == "evaluator" or self.task.judge_sees_reference else ""
             try:
                 answer = answers[n] if answers else (await self.solve(skill, example.question, 0)).text
-                return await judge.gives_one_score(Case(example.question, answer, rubric, reference))
+                return await judge.gives_one_score(Case(example.question, answer, rubric, example.reference))
             except Unusable as error:
                 problem = str(error)
         self.journal.require_usable(patience=1)
+        self.journal.log.forget_failures(judge.role, judge.function.name)
         raise CoevoError(f"The {judge.role} {judge.function.name} could not be tried: {problem}")

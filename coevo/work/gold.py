@@ -29,6 +29,8 @@ class GoldJudge:
         question = Question.of(gold.judged_question) if gold.judged_question else example.question
         if gold.protocol == "llmeval-med":
             return await self._medical(question, example.reference, gold, attempt)
+        if not any(item.points > 0 for item in gold.items) and gold.protocol == "healthbench":
+            raise Unusable("no criterion of its gold rubric has positive points")
         answer = await (_long_enough(attempt) if gold.protocol == "creative-writing" else attempt(0))
         rate = {
             "checklist": self._met_or_not,

@@ -1,7 +1,7 @@
 """Judges: each gives a grade to every criterion of a case's rubric."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from statistics import fmean
 from typing import Any
 
@@ -85,6 +85,8 @@ class FunctionJudge:
                 raise Unusable("it gave one score, though it gave a grade for each criterion before")
             return found
 
+        if self.role != "evaluator" and not self.journal.task.judge_sees_reference:
+            case = replace(case, reference="")  # a check stays blind when it serves in the verdict
         request = asdict(case) | {"sample": sample}
         found: dict[str, Any] = await self.function.journalled(self.journal, self.role, request, (case,), plain)
         return found

@@ -64,7 +64,7 @@ def require_filled(skill: str, questions: Iterable[Question], variables: Mapping
 
 
 def _values(question: Question, variables: Mapping[str, Any]) -> dict[str, str]:
-    cells = {**question.columns, "context": question.context}.items()
+    cells = {**question.columns, "question": question.text, "context": question.context}.items()
     filled = [(name, value) for name, value in cells if value not in (None, "")]
     return {_key(name): str(value) for name, value in [*variables.items(), *filled]}
 
