@@ -8,10 +8,10 @@ from typing import Literal
 
 from coevo.domain.paired import mean_lengths
 from coevo.domain.rubric import Answer, Rollout
-from coevo.domain.statistics import Comparison, Verdict, questions_needed
+from coevo.domain.statistics import MISSING, SURVIVORS, TYPICAL_SPREAD, Comparison, Verdict, questions_needed
 
 MeasureName = Literal["gold", "function", "rubrics"]
-MARKED_GROWTH = 1.1  # past this, a model judge's gain must also beat a control of equal length
+MARKED_GROWTH = 1.05  # past this, a model judge's gain must also beat a control of equal length
 
 MEASURES: dict[MeasureName, str] = {
     "gold": "the gold rubrics",
@@ -53,28 +53,53 @@ class Report:
     aspects: tuple[Change, ...] = ()
     worse_questions: tuple[Change, ...] = ()
     warnings: tuple[str, ...] = ()
-
-    @property
-    def advice(self) -> str:
-        """What would settle a `no-evidence`."""
-        found = self.comparison
-        if self.verdict != "no-evidence" or found.verdict != "no-evidence" or not found.spread or found.gain is None:
-            return ""
-        if found.gain < 0.01:
-            return "No gain is in sight, so more test questions will not help. Try more steps or a stronger rewriter."
-        needed = max(questions_needed(found.gain, found.spread), found.paired + 1)
-        return f"If the gain is real, about {needed} new test questions would show it: run coevo eval on them."
+    advice: str = ""  # what would settle a `no-evidence`
 
 
-def veto(after: Sequence[Rollout], preference: Tally | None, min_coverage: float) -> str:
-    """Why a gain in the measure is still no win, or an empty string."""
+@dataclass(frozen=True)
+class Objection:
+    """Why a gain in the measure is still no win."""
+
+    reason: str
+    advice: str
+
+
+_MEND_FAILURES = "Mend what made calls fail (the calls table of the store says why), then run coevo eval."
+ONLY_LONGER = Objection(
+    "the score rose, but not clearly above that of the old skill at the same length",
+    "If longer answers are what you want, set wants_length = true. If not, add a length check.",
+)
+
+
+def advice(found: Comparison) -> str:
+    if found.verdict != "no-evidence":
+        return ""
+    if found.gain is None or found.reason.startswith((MISSING, SURVIVORS)):
+        return _MEND_FAILURES
+    if found.gain < 0.01:
+        doubt = f", though {100 * found.high:.0f} points are not ruled out" if found.high and found.high > 0.02 else ""
+        return f"No gain is in sight{doubt}. Try more steps, a stronger rewriter or a more demanding description."
+    needed = questions_needed(found.gain, found.spread or TYPICAL_SPREAD, 1 - found.confidence)
+    needed = max(needed, 2 * found.paired)  # this many have just failed to show it
+    return f"If the gain is real, about {needed:,} new test questions would show it: coevo eval --data FILE."
+
+
+def veto(after: Sequence[Rollout], preference: Tally | None, min_coverage: float) -> Objection | None:
     if broken := [text for rollout in after for text in rollout.broken_constraints]:
-        return f"the score rose, but the new skill breaks a hard constraint on test questions: {broken[0]}"
+        return Objection(
+            f"the score rose, but the new skill breaks a hard constraint on test questions: {broken[0].rstrip('.')}",
+            "State the rule in the seed prompt, or raise solver_validation under [splits] to catch rarer breaks.",
+        )
     if preference and preference.unanswered > (1 - min_coverage) * len(after):
-        return "the score rose, but the rubric-blind preference could not be asked on enough questions"
+        return Objection(
+            "the score rose, but the rubric-blind preference could not be asked on enough questions", _MEND_FAILURES
+        )
     if preference and preference.before > preference.after:
-        return "the score rose, but the rubric-blind preference favours the old skill"
-    return ""
+        return Objection(
+            "the score rose, but the rubric-blind preference favours the old skill",
+            "The rubrics may miss what you care about. Gold rubrics or an evaluator of your own would settle it.",
+        )
+    return None
 
 
 def aspect_changes(before: Sequence[Rollout], after: Sequence[Rollout], names: Mapping[str, str]) -> tuple[Change, ...]:

@@ -13,6 +13,8 @@ Verdict = Literal["improved", "no-evidence", "worse"]
 ALPHA = 0.05
 DRAWS = 10_000
 TYPICAL_SPREAD = 0.25  # the standard deviation of paired differences, assumed until it is measured
+MISSING = "too much is missing"
+SURVIVORS = "the gain could come from the questions that only one side failed on"
 _POWER = NormalDist().inv_cdf(0.8)
 
 
@@ -57,7 +59,7 @@ def _verdict(
 ) -> tuple[Verdict, str]:
     low, high, p_value = found
     if why := scores.undecidable(min_coverage):
-        return "no-evidence", f"too much is missing: {why}"
+        return "no-evidence", f"{MISSING}: {why}"
     if low <= 0 <= high:
         return "no-evidence", "the interval includes zero"
     if p_value > alpha / 2:
@@ -67,7 +69,7 @@ def _verdict(
     if scores.excess_failures:
         low, _, p_value = _interval_and_test(scores.cautious(), alpha)
         if low <= 0 or p_value > alpha / 2:
-            return "no-evidence", "the gain could come from the questions that only one side failed on"
+            return "no-evidence", SURVIVORS
     return "improved", "the interval is above zero and Wilcoxon's test agrees"
 
 
@@ -101,8 +103,8 @@ def smallest_effect(questions: int, spread: float = TYPICAL_SPREAD, alpha: float
     return (_t(1 - alpha / 2, max(questions, 2)) + _POWER) * spread / math.sqrt(questions)
 
 
-def questions_needed(effect: float, spread: float = TYPICAL_SPREAD) -> int:
-    return math.ceil(((NormalDist().inv_cdf(1 - ALPHA / 2) + _POWER) * spread / effect) ** 2) + 2
+def questions_needed(effect: float, spread: float = TYPICAL_SPREAD, alpha: float = ALPHA) -> int:
+    return math.ceil(((NormalDist().inv_cdf(1 - alpha / 2) + _POWER) * spread / effect) ** 2) + 2
 
 
 def noise_margin(scores: Paired) -> float:

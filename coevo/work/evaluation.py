@@ -62,15 +62,16 @@ class Evaluation:
         """`baseline` is the text of the skill that gave `before`."""
         task, found = self.crew.task, self.compare(before, after, alpha)
         preference = await self.preferences(before, after) if self.measure == "rubrics" else None
-        objection = report.veto(after, preference, task.loop.min_coverage) if found.verdict == "improved" else ""
+        objection = report.veto(after, preference, task.loop.min_coverage) if found.verdict == "improved" else None
         control = None
         if found.verdict == "improved" and not objection and self._needs_length_control(before, after):
             control = self.compare(await self.rollouts(self._equally_long(baseline, after)), after, alpha)
             if control.verdict != "improved":
-                objection = "the score rose, but not clearly above that of the old skill at the same length"
+                objection = report.ONLY_LONGER
         return Report(
             verdict="no-evidence" if objection else found.verdict,
-            reason=objection or found.reason,
+            reason=objection.reason if objection else found.reason,
+            advice=objection.advice if objection else report.advice(found),
             measure=self.measure,
             comparison=found,
             preference=preference,
@@ -117,11 +118,10 @@ class Evaluation:
 
     async def _constraints(self, example: Example, answer: str, marks: Marks) -> list[Grade]:
         """They bind whatever the measure is, though they are no part of its score."""
-        reference = example.reference if self.crew.task.judge_sees_reference else ""
         graded = {grade.criterion for grade in marks.grades}
         unchecked = {c: check for c, check in self.crew.checks.items() if c.hard and c not in graded}
         found = await together(
-            check(Case(example.question, answer, (c,), reference), 0) for c, check in unchecked.items()
+            check(Case(example.question, answer, (c,), example.reference), 0) for c, check in unchecked.items()
         )
         return [grade for (grade,) in found]
 
@@ -155,7 +155,8 @@ class Evaluation:
         lengths = {rollout.question.id: length(rollout.answer) for rollout in rivals}
 
         async def answer(question: Question, sample: int) -> Answer:
-            words = lengths[question.id]
+            if not (words := lengths[question.id]):
+                raise Unusable("there is no answer whose length to match")
             told = self.crew.prompts.text("length_control", words=words, chinese=is_chinese(question.text))
             given = await self.crew.solve(f"{baseline.rstrip()}\n\n{told}".lstrip(), question, sample)
             return replace(given, text=padded(given.text, words))
