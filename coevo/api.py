@@ -17,6 +17,7 @@ from coevo.operations import compare as comparing
 from coevo.operations import evaluate as evaluating
 from coevo.operations import grade as grading
 from coevo.operations import resume as resuming
+from coevo.operations.grade import Graded
 from coevo.operations.plan import Estimate, Plan
 from coevo.operations.results import Result
 from coevo.operations.run import start
@@ -25,7 +26,7 @@ from coevo.resources import DEFAULT_STORE
 from coevo.services.data import Source
 
 __all__ = [
-    "Case", "CoevoError", "Estimate", "Event", "InputError", "PairCase", "Result", "RubricCase", "Stopped",
+    "Case", "CoevoError", "Estimate", "Event", "Graded", "InputError", "PairCase", "Result", "RubricCase", "Stopped",
     "acalibrate", "acompare", "aevaluate", "aevolve", "agrade", "aresume",
     "calibrate", "compare", "estimate", "evaluate", "evolve", "grade", "resume", "stream_grades",
 ]  # fmt: skip
@@ -62,21 +63,21 @@ async def stream_grades(
     store: File = DEFAULT_STORE,
     on_event: Listener = ignore,
     **settings: Any,
-) -> AsyncIterator[grading.Graded]:
+) -> AsyncIterator[Graded]:
     """Grade answers with a run's generator and judge, or a task's, and yield each in turn."""
-    setup = Setup.find(Path(store), run, _path(task), settings)
+    setup = grading.prepare(_source(answers), Path(store), run, _path(task), settings)
     async with aclosing(grading.grade(setup, _source(answers), Path(store), on_event)) as rows:
         async for row in rows:
             yield row
 
 
-async def agrade(answers: File | Source, **options: Any) -> list[grading.Graded]:
+async def agrade(answers: File | Source, **options: Any) -> list[Graded]:
     """All that `stream_grades` yields, as a list."""
     return [row async for row in stream_grades(answers, **options)]
 
 
 async def aevaluate(
-    skills: Sequence[str] = (),
+    skills: File | Sequence[File] = (),
     *,
     run: str | None = None,
     task: File | None = None,
@@ -85,8 +86,7 @@ async def aevaluate(
     **settings: Any,
 ) -> evaluating.Evaluated:
     """Set the first skill against each of the others, or against the seed and the built-in controls."""
-    setup = Setup.find(Path(store), run, _path(task), settings)
-    contest = evaluating.prepare(setup, skills, Path(store), own_data=settings.get("data") is not None)
+    contest = evaluating.prepare(_names(skills), Path(store), run, _path(task), settings)
     return await evaluating.evaluate(contest, Path(store), on_event)
 
 
@@ -100,7 +100,7 @@ async def acompare(
     **settings: Any,
 ) -> comparing.Compared:
     """Run each method on each seed, and set them against the first method."""
-    plans = comparing.plan_runs(Setup.from_settings(_path(task), settings), methods, seeds)
+    plans = comparing.plan_runs(Setup.from_settings(_path(task), settings), _names(methods), seeds)
     return await comparing.compare(plans, Path(store), on_event)
 
 
@@ -117,11 +117,16 @@ async def acalibrate(
     """Measure the judge and the contrastive auditor against labels, against themselves, and for bias."""
     setup = Setup.find(Path(store), run, _path(task), settings)
     source = None if labelled is None else _source(labelled)
+    setup = setup if source is None else setup.reading(source, settings)
     return await calibrating.calibrate(setup, source, limit, Path(store), on_event)
 
 
 def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
+
+
+def _names(names: File | Sequence[File]) -> list[str]:
+    return [str(name) for name in ([names] if isinstance(names, str | Path) else names)]
 
 
 def _source(source: File | Source) -> Source:

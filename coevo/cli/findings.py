@@ -1,14 +1,20 @@
 """How estimates, previews and measurements are printed."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from coevo.cli.reports import VERDICT_STYLES, gain, points, print_spend
 from coevo.cli.terminal import brief, line, plain, table
 from coevo.domain.report import MEASURES
-from coevo.operations.calibrate import Calibration
-from coevo.operations.compare import Agreement, Compared
-from coevo.operations.evaluate import Evaluated
-from coevo.operations.inspection import Checkup, Preview
-from coevo.operations.plan import Estimate
 from coevo.services.store.calls import Spend
+
+if TYPE_CHECKING:  # a dry run need not wait for the graph library to load
+    from coevo.operations.calibrate import Calibration
+    from coevo.operations.compare import Agreement, Compared
+    from coevo.operations.evaluate import Evaluated
+    from coevo.operations.inspection import Checkup, Preview
+    from coevo.operations.plan import Estimate
 
 
 def print_estimate(estimate: Estimate) -> None:
@@ -61,7 +67,7 @@ def print_evaluated(found: Evaluated) -> None:
     )  # fmt: skip
     for name, report in found.against.items():
         if report.verdict == "no-evidence":
-            line(f"Against {name}: {report.reason}.")
+            line(f"Against {name}: {report.reason}. {report.advice}")
     if swap := found.swapped_rubrics:
         meaning = (
             "the rubrics are specific to their questions"
@@ -81,10 +87,10 @@ def print_compared(found: Compared) -> None:
     line(f"Gain over the seed skill on the test split, in {unit}: {found.seeds} seeds, 95% intervals.")
     line()
     table(
-        ["Method", ">Gain", f">Less {found.standings[0].method}'s", ">Holm p", ">Improved", ">Tokens a run"],
+        ["Method", ">Score", ">Gain", f">Less {found.standings[0].method}'s", ">Holm p", ">Improved", ">Tokens a run"],
         (
             [
-                s.method, gain(s.gain.value, s.gain.low, s.gain.high),
+                s.method, points(s.score), gain(s.gain.value, s.gain.low, s.gain.high),
                 gain(s.versus_first.value, s.versus_first.low, s.versus_first.high) if s.versus_first else "-",
                 "-" if s.adjusted_p is None else f"{s.adjusted_p:.2g}",
                 f"{s.improved} of {found.seeds}", f"{s.tokens:,}",

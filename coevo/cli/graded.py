@@ -74,13 +74,18 @@ def _csv(file: TextIO) -> Writer:
             table.writerow(
                 [*map(spreadsheet_safe, columns), *(f"coevo_{n}" if n in taken else n for n in _CSV_COLUMNS)]
             )
-        cells = (graded.cells.get(name, "") for name in columns)
-        texts = [cell if isinstance(cell, str) else as_json_text(cell) for cell in cells]
+        cells = (_cell(graded.cells.get(name)) for name in columns)
         criteria = "\n".join(f"[{g.value:.2g}] {g.criterion.text} Evidence: {g.evidence}" for g in graded.grades)
         score = "" if graded.score is None else round(graded.score, 4)
-        table.writerow([*map(spreadsheet_safe, texts), score, *map(spreadsheet_safe, (criteria, graded.problem))])
+        table.writerow([*cells, score, *map(spreadsheet_safe, (criteria, graded.problem))])
 
     return write
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    return spreadsheet_safe(value if isinstance(value, str) else as_json_text(value))
 
 
 def _show(graded: Graded) -> None:

@@ -31,9 +31,9 @@ def grade(
     """
     from coevo.cli.graded import grade_to
     from coevo.cli.terminal import say
-    from coevo.operations.setup import Setup
+    from coevo.operations.grade import prepare
 
-    setup = Setup.find(store, run, task, options.settings(flags))
+    setup = prepare(answers, store, run, task, options.settings(flags))
     tally = perform(lambda listener: grade_to(output, as_json, setup, answers, store, listener))
     say(f"Scored {tally.scored:,} of {tally.rows:,} answers" + (f": mean {tally.mean:.3f}." if tally.scored else "."))
     if failure := tally.failure(fail_under):
@@ -43,11 +43,15 @@ def grade(
 
 @click.command("eval")
 @click.argument("skills", nargs=-1)
-@options.several(options.source, options.task, options.model, options.caps, options.store, options.as_json)
+@options.several(options.source, options.task, options.model)
+@click.option("--solver-model", help="Answer with this model. Unlike --model, it leaves the evaluator as it is.")
+@click.option("--solver-base-url", help="Where that model is served.")
+@options.several(options.caps, options.store, options.as_json)
 @explained
 def evaluate(
-    skills: tuple[str, ...], run: str | None, task: Path | None, store: Path, as_json: bool, **flags: Any
-) -> None:
+    skills: tuple[str, ...], run: str | None, task: Path | None, solver_model: str | None, solver_base_url: str | None,
+    store: Path, as_json: bool, **flags: Any,
+) -> None:  # fmt: skip
     """Set the first skill against each of the others.
 
     A skill is a file, a version (final, seed, v3, RUN:final) or a control (none, description, placebo, swapped).
@@ -56,14 +60,14 @@ def evaluate(
     \b
     Examples:
       coevo eval
-      coevo eval final description --data new-questions.csv --model OTHER
+      coevo eval final description --data new-questions.csv --solver-model OTHER
     """
     from coevo.cli.findings import print_evaluated
     from coevo.operations import evaluate as evaluating
-    from coevo.operations.setup import Setup
 
-    setup = Setup.find(store, run, task, options.settings(flags))
-    contest = evaluating.prepare(setup, skills, store, own_data=flags["data"] is not None)
+    solver = options.settings({"model": solver_model, "base_url": solver_base_url}).get("model")
+    settings = options.settings(flags | {"roles": solver and {"solver": solver}})
+    contest = evaluating.prepare(skills, store, run, task, settings)
     (print_json if as_json else print_evaluated)(
         perform(lambda listener: evaluating.evaluate(contest, store, listener))
     )
@@ -94,9 +98,12 @@ def compare(
 
     named = [name.strip() for name in methods.split(",")] if methods else []
     chosen = [*named, *(comparing.ABLATIONS if ablations else ())] or list(comparing.MAIN_METHODS)
-    plans = comparing.plan_runs(Setup.from_settings(task, options.settings(flags)), chosen, seeds)
+    setup = Setup.from_settings(task, options.settings(flags))
+    plans = comparing.plan_runs(setup, chosen, seeds)
     cost = comparing.estimate(plans)
     say(f"{len(plans) * seeds} runs should take about {cost}.")
+    if not (setup.task.budget.tokens or setup.task.budget.usd):
+        say("The methods get the same steps. To give them the same tokens, set --tokens.")
     if not dry_run:
         (print_json if as_json else print_compared)(perform(lambda listener: comparing.compare(plans, store, listener)))
     elif as_json:
@@ -124,7 +131,8 @@ def calibrate(
     from coevo.operations import calibrate as calibrating
     from coevo.operations.setup import Setup
 
-    setup = Setup.find(store, run, task, options.settings(flags))
+    setup = Setup.find(store, run, task, settings := options.settings(flags))
+    setup = setup.reading(labelled, settings) if labelled else setup
     found = perform(lambda listener: calibrating.calibrate(setup, labelled, limit, store, listener))
     (print_json if as_json else print_calibration)(found)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
@@ -18,6 +18,8 @@ CAPS: dict[Split, int] = {"test": 200, "generator_validation": 24, "solver_valid
 FEWEST_TO_DECIDE = 6  # five wins out of five still happen by chance once in 32
 _FEWEST = FEWEST_TO_DECIDE + 6
 _MOST_PROTECTED_FIRST: tuple[Label, ...] = ("test", "generator_validation", "solver_validation", "validation", "train")
+
+_MARKS_TO_SPACES = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(128)))
 
 Group = list[Example]
 
@@ -40,22 +42,35 @@ def split_examples(examples: Sequence[Example], sizes: SplitSizes, seed: int) ->
     pools["generator_validation"] += validation[:cut]
     pools["solver_validation"] += validation[cut:]
 
-    wanted = _wanted(len(groups), sizes, labelled=len(pools[None]) < len(groups))
+    labelled = len(pools[None]) < len(groups)
+    wanted = _wanted(len(groups), sizes, labelled)
     placed: list[Placed] = []
     for split, cap in CAPS.items():
         chosen = pools[split] + _take(pools[None], wanted[split] - len(pools[split]))
         chosen = chosen or _take(pools["train"], min(wanted[split], len(pools["train"]) // 3))
         if not chosen:
-            raise InputError(f"No question is left for the {split} split. Add questions, or lower the other splits.")
+            cure = (
+                "mark more rows train or blank in the split column" if labelled else "lower the others under [splits]"
+            )
+            raise InputError(f"No question is left for the {split} split. Add questions, or {cure}.")
         placed += _rows(chosen, split, getattr(sizes, split) or cap, first_group=len(placed))
     return placed
 
 
 def one_split(examples: Sequence[Example], most: int, seed: int, excluding: Sequence[Example] = ()) -> list[Placed]:
-    """For a comparison that trains nothing. A group that holds a copy of an excluded question is left out."""
-    seen = {_user_turns(example) for example in excluding}
-    groups = [group for group in independent_groups(examples, seed) if not any(_user_turns(e) in seen for e in group)]
-    return _rows(groups, "test", most, first_group=0)
+    """For a comparison that trains nothing."""
+    return _rows(independent_groups(unrelated(examples, excluding), seed), "test", most, first_group=0)
+
+
+def unrelated(examples: Sequence[Example], others: Sequence[Example]) -> list[Example]:
+    """Those that would share a group with none of the others."""
+    if not others:
+        return list(examples)
+    marks = [replace(other, group="") for other in others]  # two files may both number their groups from 1
+    marked = set(map(id, marks))
+    groups = independent_groups([*examples, *marks], 0)
+    related = {id(e) for group in groups if not marked.isdisjoint(map(id, group)) for e in group}
+    return [example for example in examples if id(example) not in related]
 
 
 def independent_groups(examples: Sequence[Example], seed: int) -> list[Group]:
@@ -85,7 +100,14 @@ def independent_groups(examples: Sequence[Example], seed: int) -> list[Group]:
 def _user_turns(example: Example) -> tuple[str, ...]:
     question = example.question
     typed = [*question.earlier_turns, *(m.content for m in question.messages if m.role == "user")]
-    return tuple(" ".join(words(turn)) or turn for turn in typed)
+    return tuple(_spelled(turn) or turn for turn in typed)
+
+
+def _spelled(text: str) -> str:
+    """Its words. The shortcut gives the same five times faster, which a big file feels."""
+    if text.isascii() and "'" not in text:
+        return " ".join(text.lower().translate(_MARKS_TO_SPACES).split())
+    return " ".join(words(text))
 
 
 def _wanted(count: int, sizes: SplitSizes, labelled: bool) -> dict[Split, int]:
@@ -95,7 +117,8 @@ def _wanted(count: int, sizes: SplitSizes, labelled: bool) -> dict[Split, int]:
         raise InputError(f"[splits] asks for {sum(asked.values())} independent questions, but the data has {count}.")
     if count < _FEWEST and not asked and not labelled:
         raise InputError(
-            f"The data has {count} independent questions (copies and groups count once), and a run needs {_FEWEST}: "
+            f"The data has {count} independent questions (a group counts once, and so do copies, whatever their "
+            f"context), and a run needs {_FEWEST}: "
             f"{FEWEST_TO_DECIDE} for a test that could show any gain, and two for each other split. "
             "Bring 100 or more for a verdict worth having."
         )

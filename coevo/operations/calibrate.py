@@ -1,7 +1,7 @@
 """Whether a judge deserves trust: agreement with labels and with itself, and its biases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coevo.domain import reliability
@@ -32,16 +32,18 @@ class Calibration:
 
 async def calibrate(setup: Setup, data: Source | None, most: int, store: Path, listener: Listener) -> Calibration:
     task = setup.task
-    if (source := data or task.data) is None:
+    if (source := task.data if data is None else data) is None:
         raise InputError("Name a file of labelled pairs, scored answers or plain questions.")
     items = sorted(read_labelled(source, task.columns), key=lambda i: fingerprint([task.seed, i.question.text]))[:most]
     bare = [item.question for item in items if not item.answers]
     require_filled(setup.materials.solver_seed, bare, task.variables)
     roles: list[Role] = ["generator", "judge", "contrastive_auditor"]
-    async with setup.job(store, setup.job_id("calibrate"), listener, [*roles, "solver"] if bare else roles) as crew:
+    roles += ["solver"] if bare else []
+    referenced = [Example(item.question, item.reference) for item in items]
+    async with setup.job(store, setup.job_id("calibrate"), listener, roles, referenced) as crew:
         listener(Event("stage", f"Judging {len(items)} items"))
         answered = [item for item in await together(or_none(_answered(crew, item)) for item in items) if item]
-        examples = [Example(item.question) for item in answered]
+        examples = [Example(item.question, item.reference) for item in answered]
         crew = await crew.acquainted("", examples, [item.answers[0] for item in answered], roles=["judge"])
         generator = await crew.with_aspects(setup.generator, [item.question for item in items])
         observed = [found for found in await together(_observe(crew, generator, item) for item in answered) if found]
@@ -56,7 +58,7 @@ async def _answered(crew: Crew, item: Labelled) -> Labelled:
     if item.answers:
         return item
     answers = await together(crew.solve(crew.materials.solver_seed, item.question, sample) for sample in range(2))
-    return Labelled(item.question, tuple(answer.text for answer in answers), None)
+    return replace(item, answers=tuple(answer.text for answer in answers))
 
 
 async def _observe(crew: Crew, generator: Skill, item: Labelled) -> Observed | None:

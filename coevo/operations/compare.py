@@ -44,6 +44,7 @@ class Agreement:
 class Standing:
     method: str
     run_ids: list[str]
+    score: float | None  # of the final skill, where all methods share one measure
     gain: Mean  # over the seed, on the test split
     versus_first: Mean | None  # this method's gain less the first method's, seed by seed
     adjusted_p: float | None  # Holm
@@ -63,12 +64,13 @@ class Compared:
 def plan_runs(setup: Setup, methods: Sequence[str], seeds: int) -> dict[str, list[Plan]]:
     for method in (method for method in methods if method not in METHODS):
         raise InputError(f"Unknown method '{method}'. {nearest(method, METHODS)}")
+    if not methods or seeds < 1:
+        raise InputError("Name at least one method and one seed.")
     plans: dict[str, list[Plan]] = {method: [] for method in methods}
     for seed in range(setup.task.seed, setup.task.seed + seeds):
         plan = Plan.of(setup.with_task(seed=seed))
         for method, runs in plans.items():
-            loop = setup.task.loop.model_copy(update={"method": method})
-            runs.append(replace(plan, setup=plan.setup.with_task(loop=loop)))
+            runs.append(replace(plan, setup=plan.setup.with_task(loop=setup.task.loop.with_method(method))))
             runs[-1].require_affordable()
     return plans
 
@@ -89,7 +91,7 @@ async def compare(plans: dict[str, list[Plan]], store: Path, listener: Listener)
         before, after = await _agreement(plans[method], runs, store, listener)
         standings.append(
             Standing(
-                method, [run.run_id for run in runs], mean_of(gains[method]), versus.get(method),
+                method, [run.run_id for run in runs], _score(runs), mean_of(gains[method]), versus.get(method),
                 adjusted[method] if method in versus and versus[method].p_value is not None else None,
                 sum(run.verdict == "improved" for run in runs), round(fmean(run.tokens for run in runs)), before, after,
             )
@@ -120,6 +122,11 @@ async def _finish(plan: Plan, store: Path, listener: Listener) -> Result:
     return (
         show(store, run_id) if earlier == ["finished"] else await resume(store, run_id, reaching | functions, listener)
     )
+
+
+def _score(runs: Sequence[Result]) -> float | None:
+    reports = [run.report for run in runs if run.report and run.report.measure != "rubrics"]
+    return fmean(report.comparison.after or 0.0 for report in reports) if reports else None
 
 
 def _gain(result: Result) -> float:

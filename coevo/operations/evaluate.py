@@ -1,14 +1,15 @@
 """Comparing any skills, and built-in controls, on any questions and any model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from coevo.domain.errors import CoevoError, InputError, nearest
 from coevo.domain.events import Event, Listener
 from coevo.domain.report import MeasureName, Report
-from coevo.domain.splits import Placed, one_split
+from coevo.domain.splits import Placed, one_split, unrelated
 from coevo.domain.statistics import ALPHA, Comparison
 from coevo.domain.task import Role
 from coevo.domain.text import is_chinese, length
@@ -26,6 +27,7 @@ from coevo.work.solving import require_filled
 CONTROLS = ("none", "description", "placebo")
 SWAPPED = "swapped"
 _MOST_QUESTIONS = 1000
+_VERSION = re.compile(r"(?:([\w-]+):)?(final|v\d+)")
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,11 @@ class Contest:
     swap: bool
 
 
-def prepare(setup: Setup, names: Sequence[str], store: Path, own_data: bool) -> Contest:
-    run = setup.run_id
+def prepare(names: Sequence[str], store: Path, run: str | None, task: Path | None, flags: Mapping[str, Any]) -> Contest:
+    setup = Setup.find(store, run, task, flags)
+    run, own_data = setup.run_id, flags.get("data") is not None
+    if own_data and setup.task.data:
+        setup = setup.reading(setup.task.data, flags)
     names = list(dict.fromkeys(names)) or ["final" if run else "seed"]
     if len(names) == 1:
         names += [name for name in ("seed", *CONTROLS, SWAPPED) if name != names[0]]
@@ -55,7 +60,8 @@ def prepare(setup: Setup, names: Sequence[str], store: Path, own_data: bool) -> 
         raise InputError(f"'{names[0]}' is a control. Name the skill to test first.")
     first = _skill(names[0], "", setup, run, store)
     skills = {name: _skill(name, first, setup, run, store) for name in names if name != SWAPPED}
-    questions = _questions(setup, run, store, own_data)
+    others = [found[1] for name in names if (found := _VERSION.fullmatch(name)) and found[1]]
+    questions = _questions(setup, others, store, own_data)
     for text in skills.values():
         require_filled(text, (placed.example.question for placed in questions), setup.task.variables)
     return Contest(setup, skills, questions, SWAPPED in names)
@@ -92,18 +98,22 @@ async def evaluate(contest: Contest, store: Path, listener: Listener) -> Evaluat
         return Evaluated(name, evaluation.measure, len(examples), against, swapped, crew.journal.meter.spent)
 
 
-def _questions(setup: Setup, run: str | None, store: Path, own_data: bool) -> list[Placed]:
-    placed: list[Placed] = []
-    if run:
+def _questions(setup: Setup, other_runs: Sequence[str], store: Path, own_data: bool) -> list[Placed]:
+    """A question that any of the runs learned from would flatter its skill."""
+    placed: list[list[Placed]] = []
+    if runs := list(filter(None, [setup.run_id, *other_runs])):
         with Store(store, read_only=True) as opened:
-            placed = placed_questions(opened, run)
-        if not own_data:
-            return [p for p in placed if p.split == "test"]
-    # A question that the run learned from would flatter its skill.
-    seen = [p.example for p in placed if p.split != "test"]
-    fresh = one_split(setup.examples(), setup.task.splits.test or _MOST_QUESTIONS, setup.task.seed, excluding=seen)
+            placed = [placed_questions(opened, opened.run(run).run_id) for run in runs]
+    seen = [p.example for of_run in placed for p in of_run if p.split != "test"]
+    if setup.run_id and not own_data:
+        test = [p for p in placed[0] if p.split == "test"]
+        unseen = {example.question.id for example in unrelated([p.example for p in test], seen)}
+        fresh = [p for p in test if p.example.question.id in unseen]
+    else:
+        own_size = None if setup.run_id else setup.task.splits.test  # a run's size is why more questions are brought
+        fresh = one_split(setup.examples(), own_size or _MOST_QUESTIONS, setup.task.seed, excluding=seen)
     if not fresh:
-        raise InputError("The run learned from every one of these questions, so none can test it.")
+        raise InputError("Every one of these questions was learned from, so none can test. Bring new ones with --data.")
     return fresh
 
 
@@ -114,7 +124,7 @@ def _skill(name: str, tested: str, setup: Setup, run: str | None, store: Path) -
         return padded("", length(tested), filler)
     if name in (plain := {"none": "", "description": description, "seed": setup.materials.solver_seed}):
         return plain[name]
-    if found := re.fullmatch(r"(?:([\w-]+):)?(final|v\d+)", name):
+    if found := _VERSION.fullmatch(name):
         if not (found[1] or run):
             raise InputError(f"'{name}' is a version of a run. Name the run with --run.")
         with Store(store, read_only=True) as opened:

@@ -4,21 +4,23 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from coevo.domain.errors import InputError, Unusable
-from coevo.domain.events import Listener
+from coevo.domain.errors import CoevoError, InputError, Unusable
+from coevo.domain.events import Event, Listener
 from coevo.domain.rubric import Grade
 from coevo.domain.skill import Skill
+from coevo.domain.task import Role
 from coevo.operations.setup import Setup
 from coevo.services.data import Answered, Source, stream_answers
 from coevo.work.crew import Crew
 from coevo.work.rubrics import ASPECT_EXAMPLES
 
 _AHEAD = 64  # rows read ahead for each slot, so that one slow row does not idle the others
-_FIRST_CHECK = 24  # rows after which a judge that has never worked is given up on
+_PATIENCE = 50  # unscored answers in a row, after which the judge is given up on
 
 
 @dataclass(frozen=True)
@@ -32,29 +34,42 @@ class Graded:
     cells: Mapping[str, Any]
 
 
+def prepare(answers: Source, store: Path, run: str | None, task: Path | None, flags: Mapping[str, Any]) -> Setup:
+    unused: list[Role] = ["solver", "structural_auditor", "contrastive_auditor", "evaluator"]
+    setup = Setup.find(store, run, task, flags, unused).reading(answers, flags)
+    if not sum(bool(row.answer.strip()) for row in stream_answers(answers, setup.task.columns)):  # finds a bad last row
+        raise InputError("There is nothing to grade: every answer is blank.")
+    return setup
+
+
 async def grade(setup: Setup, answers: Source, store: Path, listener: Listener) -> AsyncGenerator[Graded, None]:
     """In the order of the rows. Memory holds only a window of them."""
-    if not sum(1 for _ in stream_answers(answers, setup.task.columns)):  # a bad last row is found before any spend
-        raise InputError("There are no answers to grade.")
     given = (row for row in stream_answers(answers, setup.task.columns) if row.answer.strip())
     first = list(islice(given, ASPECT_EXAMPLES))
-    examples = [row.example for row in first]
-    async with setup.job(store, setup.job_id("grade"), listener, ["generator", "judge"]) as crew:
-        crew = await crew.acquainted("", examples, [row.answer for row in first], roles=["judge"])
-        generator = await crew.with_aspects(setup.generator, [example.question for example in examples])
+    job = partial(setup.job, store, setup.job_id("grade"), listener)
+    async with job([]) as crew:
+        for function in setup.functions.sources:  # its failure may have passed, and asking again costs no tokens
+            crew.journal.log.forget_failures("judge", function)
+        tried = await crew.acquainted("", [r.example for r in first], [r.answer for r in first], roles=["judge"])
+    async with job([] if tried.one_score else ["generator", "judge"]) as crew:
+        crew = replace(crew, one_score=tried.one_score)
+        generator = await crew.with_aspects(setup.generator, [row.example.question for row in first])
         working = asyncio.Semaphore(2 * setup.task.concurrency)
         window: deque[asyncio.Task[Graded]] = deque()
-        rows, done = stream_answers(answers, setup.task.columns), 0
+        rows, failures = stream_answers(answers, setup.task.columns), 0
         try:
             while True:
                 for row in islice(rows, _AHEAD * setup.task.concurrency - len(window)):
                     window.append(asyncio.create_task(_grade_row(crew, generator, row, working)))
                 if not window:
                     break
-                yield await window.popleft()
-                if (done := done + 1) == _FIRST_CHECK:
-                    crew.journal.require_usable(_FIRST_CHECK)
+                yield (graded := await window.popleft())
+                failures = failures + bool(graded.answer.strip()) if graded.score is None else 0
+                if failures == _PATIENCE:
+                    crew.journal.log.forget_failures_since(0)
+                    raise CoevoError(f"{failures} answers in a row could not be scored. The last: {graded.problem}")
             crew.journal.require_usable(patience=1)
+            listener(Event("notice", f"Spent {crew.journal.meter.spent}."))
         finally:
             for task in window:
                 task.cancel()
@@ -100,8 +115,8 @@ class Tally:
             return "" if self.scored else "No answer could be scored."
         if self.broken:
             return f"{self.broken} answers break a hard constraint."
-        if self.mean is not None and self.mean < floor:
+        if self.mean is not None and round(self.mean, 9) < floor:
             return f"The mean score, {self.mean:.3f}, is under {floor:g}."
-        if self.points / self.rows < floor:
+        if round(self.points / self.rows, 9) < floor:
             return f"{self.rows - self.scored} answers are unscored, and could take the mean under {floor:g}."
         return ""

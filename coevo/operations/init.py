@@ -10,6 +10,7 @@ from typing import Any
 
 from coevo.domain.errors import CoevoError, InputError, Unusable
 from coevo.domain.events import Event, Listener
+from coevo.domain.splits import split_examples
 from coevo.domain.text import words
 from coevo.operations.export import write_file
 from coevo.operations.setup import Setup
@@ -30,12 +31,13 @@ data = $data  # $found
 # facts = "policies.md"  # what the judges must know to check an answer
 # criteria = ["The reply names the next step."]  # in every rubric
 # checks = [{ use = "length", max_words = 150 }, "mine.py:brief"]  # code beside the rubric
-concurrency = 32
+concurrency = $concurrency
 
 [model]  # serves every role
 name = $name
 $base_url
 $api_key_env
+$max_tokens
 
 # [roles.judge]  # overrides any key of [model] for one role
 # name = "a-stronger-model"
@@ -60,17 +62,23 @@ async def init(settings: dict[str, Any], file: Path, write: int | None, store: P
         _save(await _write_questions(setup, write, store, listener), data)
     elif task.data is None:
         raise InputError("Name a data file, or have the model write questions with --write-questions 100.")
-    count = len(setup.with_task(data=data).examples())
+    count = len(examples := setup.with_task(data=data).examples())
+    try:
+        split_examples(examples, task.splits, task.seed)
+    except InputError as error:
+        listener(Event("warning", str(error)))
     named = task.columns.model_dump(exclude_none=True)
     text = _TASK.substitute(
         file=file.name,
-        description=_string(task.description) if "description" in settings else '""  # fill this in',
-        data=_string(Path(os.path.relpath(data, file.resolve().parent)).as_posix()),
+        description=_toml(task.description) if "description" in settings else '""  # fill this in',
+        data=_toml(Path(os.path.relpath(data, file.resolve().parent)).as_posix()),
         found=f"{count:,} {'model-written ' if write else ''}questions",
-        name=_string(task.model.name) + ("" if task.model.name else "  # fill this in"),
+        name=_toml(task.model.name) + ("" if task.model.name else "  # fill this in"),
         base_url=_setting("base_url", task.model.base_url, "http://127.0.0.1:8000/v1"),
         api_key_env=_setting("api_key_env", task.model.api_key_env, "MY_KEY"),
-        columns="\n[columns]\n" * bool(named) + "".join(f"{key} = {_string(value)}\n" for key, value in named.items()),
+        max_tokens=_setting("max_tokens", task.model.max_tokens, 4096),
+        concurrency=task.concurrency,
+        columns="\n[columns]\n" * bool(named) + "".join(f"{key} = {_toml(value)}\n" for key, value in named.items()),
     )
     write_file(file, text)
     listener(Event("notice", f"Wrote {file}, for {count:,} questions. Read it, then: coevo run {file} --preview"))
@@ -99,9 +107,9 @@ def _save(questions: list[str], path: Path) -> None:
     write_file(path, "\ufeff" + table.getvalue())  # the mark tells a spreadsheet that this is UTF-8
 
 
-def _string(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)  # a JSON string is a TOML string
+def _toml(value: str | int) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")  # otherwise JSON spells it as TOML does
 
 
-def _setting(key: str, value: str | None, example: str) -> str:
-    return f"{key} = {_string(value)}" if value else f"# {key} = {_string(example)}"
+def _setting(key: str, value: str | int | None, example: str | int) -> str:
+    return f"{key} = {_toml(value)}" if value else f"# {key} = {_toml(example)}"

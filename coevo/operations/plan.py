@@ -105,6 +105,8 @@ class Plan:
                 f"The loops can spare some: test = {better} under [splits] would show "
                 f"{100 * smallest_effect(better):.0f} points."
             )
+        if better < (needed := questions_needed(_WORTH_SHOWING)):
+            notes.append(f"A gain of {100 * _WORTH_SHOWING:.0f} points needs about {needed} test questions.")
         examples = [placed.example for placed in self.placed if placed.split == "test"]
         if any(e.gold for e in examples) and not has_gold(examples, task.loop.min_coverage):
             notes.append("Too few test questions have a gold rubric, so the verdict will use generated ones.")

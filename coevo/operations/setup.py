@@ -14,15 +14,18 @@ from coevo.domain.skill import Skill, parse_generator, parse_skill
 from coevo.domain.task import Budget, Role, Task
 from coevo.domain.text import fingerprint
 from coevo.services import task_file
-from coevo.services.data import read_examples
+from coevo.services.data import Source, fitting_columns, read_examples
 from coevo.services.functions import storable
 from coevo.services.materials import Materials, load_materials
 from coevo.services.models.journal import Journal
 from coevo.services.models.roster import check_models, open_roster
+from coevo.services.store.calls import Spend
 from coevo.services.store.database import Store
 from coevo.services.store.tables import RunRow, VersionRow, from_json
 from coevo.work.crew import Crew, Functions
 from coevo.work.preflight import preflight
+
+_KEPT_BY_A_RUN = ("skill", "skill_text", "generator_skill", "facts", "prompts", "audits", "guards", "short_prompts")
 
 
 @dataclass(frozen=True)
@@ -61,19 +64,30 @@ class Setup:
         return cls(task, materials, Functions.load(task), from_json(Origin, row.origin), generator, row.run_id)
 
     @classmethod
-    def find(cls, store: Path, run: str | None, file: Path | None, flags: Mapping[str, Any]) -> "Setup":
+    def find(
+        cls, store: Path, run: str | None, file: Path | None, flags: Mapping[str, Any], unused: Sequence[Role] = ()
+    ) -> "Setup":
         """For a job beside the runs: from a task file or a description if there is one, or else from a run."""
+        if run and file:
+            raise InputError("Name a run or a task file, not both.")
         if run is None and (file or flags.get("description")):
             return cls.from_settings(file, flags)
+        for name in (name for name in _KEPT_BY_A_RUN if flags.get(name) is not None):
+            raise InputError(f"A run keeps the {name} that it began with. To use another, name a task file.")
         with Store(store, read_only=True) as opened:
             row = opened.run(run)
-            stored = task_file.merged(row.task, task_file.standing_settings(None)) | {"budget": Budget().model_dump()}
+            needed = {name: value for name, value in row.task.items() if name not in unused}
+            stored = task_file.merged(needed, task_file.standing_settings(None)) | {"budget": Budget().model_dump()}
             return cls.from_run(opened, row, task_file.overridden(stored, task_file.anchored(flags, Path.cwd())))
 
     def examples(self) -> list[Example]:
         if self.task.data is None:
             raise InputError("There are no questions. Give --data FILE, or data in the task file.")
         return read_examples(self.task.data, self.task.columns)
+
+    def reading(self, source: Source, named: Mapping[str, Any]) -> "Setup":
+        """For another file than the task's own, which need not have the columns that the task names."""
+        return self.with_task(columns=fitting_columns(source, self.task.columns, dict(named.get("columns", {}))))
 
     def modelled(self, roles: Iterable[Role]) -> list[Role]:
         return [role for role in dict.fromkeys(roles) if role not in self.functions.roles]
@@ -103,7 +117,9 @@ class Setup:
         roles = self.modelled(roles)
         check_models(self.task, roles)
         with Store(store, create=True) as opened, opened.driving(job):
-            async with self.crew(Journal(opened, job, self.task, listener), roles, examples) as crew:
+            journal = Journal(opened, job, self.task, listener)
+            journal.meter.spent = Spend()  # earlier commands share the journal, but not this one's cap or bill
+            async with self.crew(journal, roles, examples) as crew:
                 yield crew
 
 

@@ -29,6 +29,7 @@ class Labelled:
     question: Question
     answers: tuple[str, ...]  # none, one or two
     label: float | None  # one answer's score; for two, the better one (1.0 or 2.0), or 0.0 for a tie
+    reference: str = ""
 
 
 def stream_answers(source: Source, columns: Columns) -> Iterator[Answered]:
@@ -56,12 +57,12 @@ def _labelled(row: Row, columns: Columns) -> Labelled:
     example, values = parse_row(row, columns, (*roles, "label") if roles else ())
     answers, label = tuple(text_of(values[role]) for role in roles), text_of(values.get("label"))
     if not label:
-        return Labelled(example.question, answers, None)
+        return Labelled(example.question, answers, None, example.reference)
     if roles != _PAIR:
-        return Labelled(example.question, answers, number_of(label, "a score"))
+        return Labelled(example.question, answers, number_of(label, "a score"), example.reference)
     if key(label) not in _PREFERENCES:  # 0 is not taken for a tie: some files count their answers from 0
         raise BadValue(f"the label {shown(label)} does not say which answer is better. Use 1, 2, A, B or tie.")
-    return Labelled(example.question, answers, _PREFERENCES[key(label)])
+    return Labelled(example.question, answers, _PREFERENCES[key(label)], example.reference)
 
 
 def _answer_roles(cells: Mapping[str, Any], columns: Columns) -> tuple[str, ...]:

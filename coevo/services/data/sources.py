@@ -1,6 +1,7 @@
 """Rows from any source, within the limits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from coevo.services.data.workbook import workbook_rows
 
 Source = Path | Sequence[str | Mapping[str, Any] | Sequence[Mapping[str, str]]]
 
+_HEAD_RECORDS = 1000  # looked at for column names: more than one, since a JSON record may leave a column out
 _READERS = {
     ".csv": delimited_rows,
     ".tsv": delimited_rows,
@@ -39,7 +41,7 @@ def read_rows(source: Source, columns: Columns, *, streamed: bool = False) -> It
         raise InputError(
             f'data must be a path or a list, not {type(source).__name__}. Try to_dict("records") or list().'
         )
-    head = list(islice(rows, 1000))  # more than one, since a JSON record may leave a column out
+    head = list(islice(rows, _HEAD_RECORDS))
     if not head:
         raise InputError(f"{name} has no questions in it.")
     _check_names(name, head, columns)
@@ -47,6 +49,19 @@ def read_rows(source: Source, columns: Columns, *, streamed: bool = False) -> It
         if count > limits.ROWS and not streamed:
             raise _too_many(name)
         yield row
+
+
+def fitting_columns(source: Source, columns: Columns, insisted: Container[str]) -> Columns:
+    """Without the names that this source lacks, so that their usual names apply. Insisted ones stay."""
+    named = columns.model_dump(exclude_none=True)
+    if not named:
+        return columns
+    for question in (columns.question, None):
+        with suppress(InputError):
+            head = islice(read_rows(source, Columns(question=question), streamed=True), _HEAD_RECORDS)
+            present = {key(name) for row in head for name in row.cells}
+            return Columns(**{role: name for role, name in named.items() if role in insisted or key(name) in present})
+    return columns  # reading it will name the fault
 
 
 def _too_many(source: object) -> InputError:
