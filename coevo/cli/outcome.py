@@ -33,15 +33,26 @@ def perform(job: Callable[[Any], Coroutine[Any, Any, T]]) -> T:
 
     from coevo.cli.progress import watching
 
-    async def stoppable() -> T:
-        with watching() as listener:
-            try:
-                return await job(listener)
-            except asyncio.CancelledError as error:
-                raise error.__cause__ or Stopped("Interrupted.") from None
+    stopped = Stopped("Interrupted.")
 
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    return asyncio.run(stoppable())
+    async def stoppable() -> T:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task
+        # Not by way of SIGINT, which a shell's background jobs ignore.
+        before = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+        try:
+            with watching() as listener:
+                return await job(listener)
+        except (KeyboardInterrupt, asyncio.CancelledError) as error:
+            stopped.result = getattr(error.__cause__, "result", None)
+            raise
+        finally:
+            signal.signal(signal.SIGTERM, before)
+
+    try:
+        return asyncio.run(stoppable())
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        raise stopped from None
 
 
 def print_json(value: Any) -> None:

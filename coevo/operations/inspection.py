@@ -14,6 +14,7 @@ from coevo.domain.task import ROLES, Role
 from coevo.operations.plan import Estimate, Plan
 from coevo.operations.setup import Setup
 from coevo.services.models.journal import Journal
+from coevo.services.models.prices import price_of
 from coevo.services.models.roster import check_models, open_roster
 from coevo.services.store.calls import Spend
 from coevo.services.store.database import Store
@@ -21,6 +22,7 @@ from coevo.work.flow import together
 from coevo.work.preflight import try_endpoint
 
 _PREVIEWED = 5
+_DOCTORS_PATIENCE = 5  # seconds
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,15 @@ async def doctor(setup: Setup, store: Path, listener: Listener) -> list[Checkup]
     checkups = [Checkup(role, function.name, True, "loads") for role, function in setup.functions.roles.items()]
     with Store(store, create=True) as opened:
         journal = Journal(opened, f"doctor-{secrets.token_hex(4)}", setup.task, listener)
+        tried = set()
         async with open_roster(roles, journal) as roster:
             for endpoint in (endpoint for seats in roster.values() for endpoint in seats):
-                endpoint.model = endpoint.model.model_copy(update={"outage": min(endpoint.model.outage, 5)})
+                silent = endpoint.server in tried and not endpoint.server.answered_at  # so wait for it only once
+                endpoint.outage = 0 if silent else min(endpoint.outage, _DOCTORS_PATIENCE)
+                tried.add(endpoint.server)
                 try:
                     call = await try_endpoint(endpoint, setup.task)
-                    price = "price known" if endpoint.price else "price unknown"
+                    price = "price known" if price_of(endpoint.model) else "price unknown"
                     checkups.append(Checkup(endpoint.role, call.model, True, f"{call.seconds:.2f} s, {price}"))
                 except Stopped as error:
                     checkups.append(Checkup(endpoint.role, endpoint.model.name, False, str(error)))

@@ -10,12 +10,13 @@ from coevo.domain.errors import InputError
 from coevo.domain.events import Event, Listener
 from coevo.domain.question import Example
 from coevo.domain.splits import Placed, Split
-from coevo.domain.task import ROLES, Task
+from coevo.domain.task import ROLES, Model, Task
 from coevo.operations.plan import Plan
 from coevo.operations.results import Result
 from coevo.operations.run import go_on
 from coevo.operations.setup import Origin, Setup, file_fingerprints, stored_settings
 from coevo.services import task_file
+from coevo.services.models.prices import spent_so_far
 from coevo.services.models.roster import check_models
 from coevo.services.store.calls import PROBE, CallLog
 from coevo.services.store.database import Store
@@ -27,6 +28,8 @@ _FREE_OF_A_MODEL = {
     "base_url", "replicas", "api_key_env", "timeout", "outage",
     "requests_per_minute", "tokens_per_minute", "input_price", "output_price",
 }  # fmt: skip
+_ADDRESS = {"base_url": None, "replicas": ()}
+_DEFAULT_URL = ("default_base_url",)
 
 
 async def resume(store: Path, run: str | None, flags: Mapping[str, Any], listener: Listener) -> Result:
@@ -36,6 +39,7 @@ async def resume(store: Path, run: str | None, flags: Mapping[str, Any], listene
             row = opened.run(run_id)  # again, now that no other process can move it
             plan = Plan(_setup(opened, row, flags, listener), placed_questions(opened, run_id))
             check_models(plan.setup.task, plan.forecast().roles())
+            spent_so_far(CallLog(opened, run_id), plan.setup.task)  # it may refuse, so before the run is touched
             if plan.setup.task.budget != task_file.build_task(row.task).budget and row.status == "finished":
                 row.progress = row.progress | {"idle": 0}
             row.status, row.stop_reason = "running", ""
@@ -59,26 +63,51 @@ def _setup(store: Store, row: RunRow, flags: Mapping[str, Any], listener: Listen
     settings, before, now = dict(row.task), dict(task_file.leaves(origin.standing)), dict(task_file.leaves(standing))
     kept: list[tuple[str, ...]] = []
     edited = {path: value for path, value in now.items() if before.get(path) != value}
-    # A new model's address must not be taken where the model itself is not.
-    for path, value in sorted(edited.items(), key=lambda change: change[0][-1] != "name"):
+    task_file.build_task(task_file.merged(settings, standing))  # names any mistake in the edits
+    # An address is taken only with its model, and a key only with its address.
+    for path, value in sorted(edited.items(), key=lambda edit: (edit[0][-1] != "name", edit[0][-1] not in _ADDRESS)):
         changed = task_file.merged(settings, _nested(path, value))
+        if path[-1] in _ADDRESS:  # it comes with the key that the file gives it, and with no other
+            for name, unset in _ADDRESS.items() | {("api_key_env", None)}:
+                changed = task_file.merged(changed, _nested(place := (*path[:-1], name), now.get(place, unset)))
         blocked = any(other[:-1] == path[:-1] and other[-1] == "name" for other in kept)
+        blocked = blocked or _misdirects_a_key(path, settings, now)
         if blocked or path[0] in (*task_file.FUNCTIONS, *task_file.FUNCTION_LISTS) or _bound(old, changed, worked):
             kept.append(path)
         else:
             settings = changed
             listener(Event("notice", f"Taking the new {'.'.join(path)}."))
-    removed = [path for path in before.keys() - now.keys() if file and path != ("default_base_url",)]
+    removed = [path for path in before.keys() - now.keys() if file and path != _DEFAULT_URL]
     for path in [*kept, *removed]:
-        listener(Event("warning", f"{'.'.join(path)} has changed in {file}. The run keeps the value it began with."))
+        what = "OPENAI_BASE_URL has changed" if path == _DEFAULT_URL else f"{'.'.join(path)} has changed in {file}"
+        listener(Event("warning", f"{what}. The run keeps the value it began with."))
 
-    settings = task_file.overridden(settings, task_file.anchored(flags, Path.cwd()))
+    given = task_file.anchored(flags, Path.cwd())
+    if given.get("model", {}).get("base_url") and not settings.get("model", {}).get("base_url"):
+        was = {"base_url": old.default_base_url}  # spelt out, so that its key stays behind
+        settings = task_file.merged(settings, {"model": was})
+    settings = task_file.overridden(settings, given)
     if bound := _bound(old, settings, worked):
         raise InputError(f"A run cannot change {bound}: its results so far depend on it. Start a new run.")
     setup = Setup.from_run(store, row, settings)
     _name_changed_sources(origin, setup, listener)
     taken = reduce(task_file.merged, (_nested(p, v) for p, v in edited.items() if p not in kept), origin.standing)
     return replace(setup, origin=replace(origin, standing=taken, functions=setup.functions.sources))
+
+
+def _misdirects_a_key(path: tuple[str, ...], settings: Mapping[str, Any], now: Mapping[tuple[str, ...], Any]) -> bool:
+    """Whether taking this one edit would bring a key together with a server that it was not named for."""
+    if path == _DEFAULT_URL:
+        task = task_file.build_task(settings)
+        return any(m.api_key_env and not any(m.address) for role in ROLES for m in task.models_for(role))
+    if path[-1] != "api_key_env":
+        return False
+    stored = dict(task_file.leaves(settings))
+    in_file, in_run = (
+        Model(**{name: layer.get((*path[:-1], name), unset) for name, unset in _ADDRESS.items()}).address
+        for layer in (now, stored)
+    )
+    return any(in_file) and in_file != in_run
 
 
 def _bound(old: Task, settings: Mapping[str, Any], worked: set[str]) -> str:

@@ -43,6 +43,7 @@ async def start(plan: Plan, store: Path, listener: Listener, run_id: str | None 
 
 async def go_on(store: Store, row: RunRow, plan: Plan, listener: Listener) -> Result:
     """However it ends, the store says how. An error carries the result so far."""
+    run_id = row.run_id  # a failed commit leaves the row unreadable
     try:
         await _drive(store, row, plan, listener)
     except BaseException as error:
@@ -50,11 +51,11 @@ async def go_on(store: Store, row: RunRow, plan: Plan, listener: Listener) -> Re
         status = "stopped" if interrupted or isinstance(error, Stopped) else "failed"
         reason = "Interrupted." if interrupted else str(error) if isinstance(error, CoevoError) else repr(error)
         with suppress(Stopped):  # the disk may be full
-            store.execute("UPDATE runs SET status = ?, stop_reason = ? WHERE run_id = ?", (status, reason, row.run_id))
+            store.execute("UPDATE runs SET status = ?, stop_reason = ? WHERE run_id = ?", (status, reason, run_id))
         if not interrupted and not isinstance(error, CoevoError):
             raise
         ended = Stopped(reason) if status == "stopped" else CoevoError(reason)
-        result = result_of(store, store.run(row.run_id))
+        result = result_of(store, store.run(run_id))
         ended.result = replace(result, status="stopped" if status == "stopped" else "failed", stop_reason=reason)
         if interrupted:
             error.__cause__ = ended  # cancellation must stay cancellation

@@ -35,7 +35,7 @@ class Asker:
         """Never asked again: keeping only the answers that fit would flatter a skill."""
 
         def read(call: Call) -> Answer:
-            if not (self.endpoint.model.keep_cut_off and call.reply.strip()):
+            if call.said_nothing or not self.endpoint.model.keep_cut_off:
                 self._refuse_cut_off(call)
             return Answer(call.reply, call.tokens, call.usd)
 

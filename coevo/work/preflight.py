@@ -31,16 +31,22 @@ async def preflight(roster: Roster, task: Task) -> None:
 
 async def try_endpoint(endpoint: Endpoint, task: Task) -> Call:
     request = _probe(endpoint, task)
+    cure = 'Set mode = "structured" under [grading].' if request.logprobs else f"Check [roles.{endpoint.role}]."
     try:
         call = await endpoint.ask(request, lambda call: call)
     except Unusable as error:
         problem = str(error)
     else:
-        if call.logprobs or not request.logprobs:
+        if call.said_nothing:
+            problem, cure = (
+                "reasoning used up the cap on its reply",
+                "Raise max_tokens (--max-tokens), or leave it out.",
+            )
+        elif request.logprobs and not call.logprobs:
+            problem = "its reply has no logprobs"
+        else:
             return call
-        problem = "its reply has no logprobs"
     endpoint.journal.log.forget(endpoint.key(request))
-    cure = 'Set mode = "structured" under [grading].' if request.logprobs else f"Check [roles.{endpoint.role}]."
     raise endpoint.stop(f"failed a first small call: {problem}", cure)
 
 

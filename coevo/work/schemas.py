@@ -60,7 +60,7 @@ def read_json(reply: str, schema: Schema, asked: str) -> dict[str, Any]:
 
 
 def _final_object(text: str) -> tuple[int, Any] | None:
-    for brace in islice(re.finditer("{", text), 200):
+    for brace in islice(re.finditer(r'\{\s*"', text), 200):
         try:
             value, end = _DECODER.raw_decode(text, brace.start())
         except (ValueError, RecursionError):

@@ -1,1 +1,1 @@
-"""One path for every call: journal, then endpoint (retries, limits, budget), then transport."""
+"""One path for every call: journal (replay), endpoint (retries), attempt (limits and budget), transport."""

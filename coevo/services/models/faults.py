@@ -18,6 +18,7 @@ class Kind(Enum):
     TIMEOUT = auto()
     BUSY = auto()
     SERVER = auto()
+    GARBLED = auto()  # not a chat completion
     BLANK = auto()
     REFUSED = auto()  # a parameter, or this request
     FILTERED = auto()
@@ -27,6 +28,7 @@ class Kind(Enum):
     NOT_FOUND = auto()
 
 
+TRANSIENT = {Kind.UNREACHABLE, Kind.DROPPED, Kind.TIMEOUT, Kind.BUSY, Kind.SERVER, Kind.GARBLED}
 CURES = {
     Kind.BAD_KEY: "Check the key, and that api_key_env (--api-key-env) names the variable that holds it.",
     Kind.NO_CREDIT: "Add credit to the account, or raise its spending limit.",
@@ -42,6 +44,7 @@ _OVERFLOW = re.compile(
     r"context.(length|limit|window)|exceed_context_size|string_above_max_length|input tokens exceed|prompt is too long"
     r"|exceeds the maximum number of tokens|exceeds the available context|max_tokens must be at least 1"
 )
+_TEMPLATE = re.compile(r"system role not supported|roles must alternate")  # some servers call this a 500
 _NO_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|valid|no such) model|model\b.{0,80}(not found|not exist)|provider not provided"
 )
@@ -57,9 +60,12 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     error = _error_object(body)
     if status == 200:  # some gateways report a failure inside a success
         code = str(error.get("code"))
-        status = int(code) if code.isdecimal() else 400 if error.get("type") == "invalid_request_error" else 500
+        ours = error.get("type") == "invalid_request_error" or _FILTERED.search(code)
+        status = int(code) if re.fullmatch(r"[45]\d\d", code) else 400 if ours else 500
     wait = _retry_after(headers)
-    message = " ".join(str(error.get("message") or body).split())[:2000]
+    metadata = error.get("metadata")
+    upstream = metadata.get("raw", "") if isinstance(metadata, dict) else ""  # what OpenRouter's provider said
+    message = " ".join(f"{error.get('message') or body} {upstream}".split())[:2000]
     kind = _kind(status, body.lower(), wait)
     return Fault(kind, f"HTTP {status}: {message}", wait, str(error.get("param") or ""))
 
@@ -71,11 +77,13 @@ def _kind(status: int, said: str, wait: float) -> Kind:
         return Kind.NO_CREDIT
     if status == 401 or (status == 400 and re.search(r"api.key.(not valid|invalid)", said)):
         return Kind.BAD_KEY
+    if status == 429 and "request too large" in said:  # for a whole minute's allowance, so no wait helps
+        return Kind.OVERFLOW
     if status in (429, 503, 529) or "context size has been exceeded" in said:  # llama.cpp's slots share one window
         return Kind.BUSY
     if status == 413 or _OVERFLOW.search(said):
         return Kind.OVERFLOW
-    if status in (408, 409) or status >= 500:
+    if status in (408, 409) or (status >= 500 and not _TEMPLATE.search(said)):
         return Kind.SERVER
     if _FILTERED.search(said):
         return Kind.FILTERED

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from coevo.domain.errors import CoevoError, Stopped, TooLong, Unusable
 from coevo.domain.events import Event, Listener
-from coevo.domain.task import Task
+from coevo.domain.task import Model, Role, Task
 from coevo.services.models.meter import Meter
-from coevo.services.store.calls import PROBE, Call, CallLog, Spend, total
+from coevo.services.models.prices import spent_so_far
+from coevo.services.store.calls import PROBE, Call, CallLog, Spend, Usage
 from coevo.services.store.database import Store
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ class Journal:
     def __init__(self, store: Store, job: str, task: Task, listener: Listener) -> None:
         self.log = CallLog(store, job)
         self.task, self.listener = task, listener
-        self.meter = Meter(task.budget, total(self.log.usage()))
+        self.meter = Meter(task.budget, spent_so_far(self.log, task))
         self.slots = asyncio.Semaphore(task.concurrency)
         self.step = self.commits = 0
         self._pending: dict[str, asyncio.Task[Call]] = {}
@@ -73,12 +74,15 @@ class Journal:
         """Fail if a role, or a user's function, has failed this many times and never once worked."""
         usage = [u for u in [*self.log.finished_usage(self.commits), *self.log.recent_usage()] if u.purpose != PROBE]
         for one in usage:
-            role = [u for u in usage if (u.role, u.model) == (one.role, one.model)]
+            role = [u for u in usage if self._player(u) == self._player(one)]
             job = [u for u in role if u.purpose == one.purpose]
             for calls, enough in ((role, patience), (job, _PATIENCE_WITH_ONE_JOB)):
                 if (failed := sum(u.failed for u in calls)) >= enough and not any(u.usable for u in calls):
-                    problem = self.log.forget_failures(one.role, one.model)
-                    raise CoevoError(f"The {one.role} ({one.model}) failed on all {failed} calls. The first: {problem}")
+                    problems = {u.model: self.log.forget_failures(u.role, u.model) for u in calls}
+                    model = next((m.name for m in self._models(one) if m.name in problems), one.model)
+                    raise CoevoError(
+                        f"The {one.role} ({model}) failed on all {failed} calls. The first: {problems[model]}"
+                    )
 
     async def close(self) -> None:
         """Send nothing more, but let the calls in flight land: they are paid for."""
@@ -94,6 +98,13 @@ class Journal:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _player(self, usage: Usage) -> tuple[str, str]:
+        """A role that was given another model is still one player. Each function and each of a panel is its own."""
+        return usage.role, usage.model if usage.is_function or len(self._models(usage)) > 1 else ""
+
+    def _models(self, usage: Usage) -> list[Model]:
+        return self.task.models_for(cast(Role, usage.role))
 
     async def _make(self, key: str, request: Any, make: Callable[[], Coroutine[Any, Any, Call]]) -> Call:
         try:

@@ -7,7 +7,9 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from coevo.domain.task import Model
+from coevo.domain.errors import InputError
+from coevo.domain.task import ROLES, Model, Task
+from coevo.services.store.calls import CallLog, Spend, total
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,20 @@ def price_of(model: Model) -> Price | None:
         return None
     input, output = listed.get("input_cost_per_token"), listed.get("output_cost_per_token")
     return Price(input, output, listed.get("cache_read_input_token_cost") or input) if input and output else None
+
+
+def spent_so_far(log: CallLog, task: Task) -> Spend:
+    """Earlier calls take a price that has been given since, so that a usd cap covers them too."""
+    if (spent := total(log.usage())).usd is not None:
+        return spent
+    for role in ROLES:
+        for model in task.models_for(role):
+            if price := price_of(model):
+                log.fill_in_price(role, model.name, price.input, price.output)
+    usage = log.usage()
+    if task.budget.usd and (unpriced := [u.model for u in usage if u.usd is None]):
+        raise InputError(f"A usd cap needs the cost of the earlier calls to {unpriced[0]}. Cap tokens instead.")
+    return total(usage)
 
 
 @cache

@@ -3,9 +3,9 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from coevo.domain.text import length, mended, rough_tokens
 from coevo.services.models.faults import Fault, Kind, classify
@@ -16,21 +16,34 @@ _REASONING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)\s*|\A(?:(?!<think>).)*?
 _BROKEN_FINISH = {"error", "aborted", "abort", "insufficient_system_resource", "network_error"}
 
 
+def _or_missing(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Nonsense beside the text is no reason to pay for the text again."""
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+_OPTIONAL = WrapValidator(_or_missing)
+_Count = Annotated[int | None, Field(ge=0, lt=2**31), _OPTIONAL]
+
+
 class _Details(BaseModel):
-    cached_tokens: int | None = None
-    reasoning_tokens: int | None = None
+    cached_tokens: _Count = None
+    reasoning_tokens: _Count = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-    prompt_cache_hit_tokens: int | None = None
+    prompt_tokens: _Count = None
+    completion_tokens: _Count = None
+    total_tokens: _Count = None
+    prompt_cache_hit_tokens: _Count = None
     prompt_tokens_details: _Details | None = None
     completion_tokens_details: _Details | None = None
 
 
 class _Part(BaseModel):
+    type: str = "text"
     text: str = ""
 
 
@@ -56,13 +69,14 @@ class _Choice(BaseModel):
     error: Any = None
     finish_reason: str | None = None
     native_finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
+    logprobs: Annotated[_Logprobs | None, _OPTIONAL] = None
 
 
 class _Completion(BaseModel):
+    object: Any = None
     choices: list[_Choice] | None = None
     error: Any = None
-    usage: _Usage | None = None
+    usage: Annotated[_Usage | None, _OPTIONAL] = None
 
 
 @dataclass(frozen=True)
@@ -82,15 +96,16 @@ def read_reply(body: str, request: Request) -> Reply:
     try:
         completion = _Completion.model_validate(mended(json.loads(body)))
     except (ValueError, ValidationError, RecursionError):
-        kind = Kind.SERVER if body.strip() else Kind.DROPPED
+        kind = Kind.GARBLED if body.strip() else Kind.DROPPED
         raise Fault(kind, f"the reply is not a chat completion: {body.strip()[:200]!r}") from None
-    if completion.error:
-        raise classify(200, json.dumps({"error": completion.error}), {})
+    if completion.error or completion.object == "error":
+        raise classify(200, body, {})
     if not completion.choices:
-        raise Fault(Kind.SERVER, f"the reply holds no choice: {body.strip()[:200]!r}")
+        raise Fault(Kind.GARBLED, f"the reply holds no choice: {body.strip()[:200]!r}")
     choice, usage = completion.choices[0], completion.usage or _Usage()
     message = choice.message or _Message()
-    raw = "".join(part.text for part in message.content) if isinstance(message.content, list) else message.content or ""
+    content = message.content or ""
+    raw = content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text")
     text = _REASONING.sub("", raw, count=1) if "think>" in raw else raw
     hidden = str(message.reasoning or message.reasoning_content or "")
     prompt = usage.prompt_tokens or request.rough_tokens
@@ -121,7 +136,8 @@ def _fault(choice: _Choice, text: str, prompt_tokens: int, request: Request) -> 
     if _silently_truncated(prompt_tokens, request):
         return Fault(Kind.OVERFLOW, f"the server read only {prompt_tokens} tokens of a longer prompt")
     if not text.strip() and choice.finish_reason != "length" and not request.logprobs:
-        return Fault(Kind.BLANK, "the reply is blank")
+        thought = choice.message and (choice.message.reasoning or choice.message.reasoning_content)
+        return Fault(Kind.BLANK, "the reply is blank" + " but for reasoning; check the server's parser" * bool(thought))
     return None
 
 

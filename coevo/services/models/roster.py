@@ -40,7 +40,7 @@ async def open_roster(roles: Iterable[Role], journal: Journal) -> AsyncIterator[
     servers: dict[str, Server] = {}
     async with AsyncExitStack() as stack:
 
-        async def server_for(model: Model) -> Server:
+        async def server_for(role: Role, model: Model) -> Server:
             shared = {"name", "base_url", "replicas", "api_key_env", "requests_per_minute", "tokens_per_minute"}
             if (identity := model.model_dump_json(include=shared)) not in servers:
                 url, concurrency = _url(model, task), task.concurrency
@@ -50,14 +50,17 @@ async def open_roster(roles: Iterable[Role], journal: Journal) -> AsyncIterator[
                     )
                     url, concurrency = stack.enter_context(serving), local.SLOTS
                     await asyncio.sleep(0)  # a Ctrl-C during the download takes effect here
-                servers[identity] = Server(model, url, journal, concurrency)
+                # What was learned is stored by name, and two servers of one model may accept different things.
+                namesake = any(server.name == model.name for server in servers.values())
+                name = f"{model.name} ({role})" if namesake else model.name
+                servers[identity] = Server(name, model, url, journal, concurrency)
                 stack.push_async_callback(servers[identity].transport.close)
             return servers[identity]
 
         roster: dict[Role, list[Endpoint]] = {}
         for role in roles:
             seats = enumerate(task.models_for(role))
-            roster[role] = [Endpoint(role, seat, model, await server_for(model), journal) for seat, model in seats]
+            roster[role] = [Endpoint(role, seat, m, await server_for(role, m), journal) for seat, m in seats]
         stack.push_async_callback(journal.close)  # first, while the servers are still there
         yield roster
 

@@ -15,8 +15,8 @@ from coevo.services.store.tables import AdaptationRow
 
 
 class Server:
-    def __init__(self, model: Model, url: str | None, journal: Journal, concurrency: int) -> None:
-        self.name, self._journal = model.name, journal
+    def __init__(self, name: str, model: Model, url: str | None, journal: Journal, concurrency: int) -> None:
+        self.name, self._journal = name, journal
         self.address = ", ".join(model.replicas) or url or "its provider"
         self._key = key_for(model, None if model.replicas else url)
         self.transport: Transport = (
@@ -27,7 +27,7 @@ class Server:
         self.throttle = Throttle(model, concurrency)
         self.answered_at = 0.0
         self.warned_at = -float("inf")
-        learned = journal.log.store.rows(AdaptationRow, job=journal.log.job, model=model.name)
+        learned = journal.log.store.rows(AdaptationRow, job=journal.log.job, model=name)
         self.dialect = Dialect(**{row.setting: row.value for row in learned})
 
     def learn(self, lesson: Lesson, reason: str) -> None:

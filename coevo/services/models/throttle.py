@@ -42,7 +42,8 @@ class Throttle:
     def back_off(self, sent_at: float) -> None:
         """Once for a burst: calls sent before the last cut say nothing about the new limit."""
         if sent_at > self._backed_off_at:
-            self._limit = max(1.0, min(self._limit, self._active) * 0.7)
+            # From what was really in flight, yet one refusal in a quiet moment must not cost everything.
+            self._limit = max(1.0, 0.7 * min(self._limit, max(self._active + 1, self._limit / 2)))
             self._backed_off_at = time.monotonic()
 
     def _admit(self) -> None:

@@ -37,24 +37,23 @@ def _is_default(url: str | None) -> bool:
     return url == (os.environ.get("OPENAI_BASE_URL") or OPENAI_URL).rstrip("/")
 
 
-def unasked_headers(url: str | None) -> list[str]:
-    """The SDK adds these from the environment to every request. They are meant for the default endpoint alone."""
+def masking_headers(key: str | None, blank: Any) -> dict[str, Any]:
+    """Headers that hide those which the SDK takes from the environment, for the default endpoint alone."""
     custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
-    names = ["OpenAI-Organization", "OpenAI-Project", *custom]
-    return [] if _is_default(url) else [name for name in names if name and name.lower() != "authorization"]
+    headers = dict.fromkeys(
+        ["OpenAI-Organization", "OpenAI-Project", *(name.title() for name in custom if name)], blank
+    )
+    return headers | ({"Authorization": f"Bearer {key or NO_KEY}"} if "Authorization" in headers else {})
 
 
 class OpenAITransport:
     def __init__(self, url: str, key: str | None) -> None:
-        headers: dict[str, Any] = dict.fromkeys(unasked_headers(url), openai.omit)
-        if key or not _is_default(url):
-            headers["Authorization"] = f"Bearer {key or NO_KEY}"
         self._client = openai.AsyncOpenAI(
             base_url=url,
             api_key=key or NO_KEY,
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),  # the endpoint sets a wall-clock deadline
-            default_headers=headers,
+            default_headers=None if _is_default(url) else masking_headers(key, openai.omit),
             http_client=openai.DefaultAioHttpClient(follow_redirects=False),
         )
 

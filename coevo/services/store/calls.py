@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from coevo.services.store.database import Store, as_json_text
 
@@ -31,6 +31,15 @@ class Call:
     @property
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
+
+    @property
+    def said_nothing(self) -> bool:
+        """The cap was reached before the first word, as when reasoning uses it up."""
+        return self.cut_off and not self.reply.strip()
+
+    def failed(self, status: Status, problem: str) -> Self:
+        self.status, self.problem = status, problem
+        return self
 
 
 @dataclass(frozen=True)
@@ -82,11 +91,13 @@ _INSERT = (
     f"VALUES ({', '.join('?' * (5 + len(_COLUMNS)))})"
 )
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM journal WHERE job = ? AND key = ?"
-_SUMS = """
+_FAILED = "status IN ('unusable', 'too-long')"
+# A failure that was forgotten is asked again, and so no longer counts, unless its step has been committed.
+_SUMS = f"""
     SELECT max(id), role, purpose, model, is_function, count(*), sum(status = 'ok'),
-           sum(status != 'ok' AND key IS NOT NULL), sum(prompt_tokens), sum(completion_tokens),
+           sum({_FAILED} AND (key IS NOT NULL OR :committed)), sum(prompt_tokens), sum(completion_tokens),
            CASE WHEN count(usd) = count(*) THEN total(usd) END
-    FROM journal NOT INDEXED WHERE id > ? AND job = ? AND commits < ? GROUP BY role, purpose, model
+    FROM journal NOT INDEXED WHERE id > :after AND job = :job AND commits < :commits GROUP BY role, purpose, model
 """
 
 
@@ -121,9 +132,10 @@ class CallLog:
 
     def forget_failures(self, role: str, model: str) -> str:
         """Let a resume ask them again, and give the first one's problem. They stay counted."""
-        failed = "job = ? AND role = ? AND model = ? AND status != 'ok' AND key IS NOT NULL"
+        failed = f"job = ? AND role = ? AND model = ? AND {_FAILED}"
         values = self.job, role, model
-        first = self.store.execute(f"SELECT problem FROM journal WHERE {failed} ORDER BY id LIMIT 1", values).fetchone()
+        sql = f"SELECT problem FROM journal WHERE {failed} ORDER BY key IS NULL, id LIMIT 1"
+        first = self.store.execute(sql, values).fetchone()
         self.store.execute(f"UPDATE journal SET key = NULL WHERE {failed}", values)
         return str(first[0]) if first else ""
 
@@ -131,12 +143,18 @@ class CallLog:
         sql = "UPDATE journal SET key = NULL WHERE job = ? AND status != 'ok' AND commits >= ?"
         self.store.execute(sql, (self.job, commits))
 
+    def fill_in_price(self, role: str, model: str, input: float, output: float) -> None:
+        """For the calls that were made before it was known."""
+        unpriced = "job = ? AND role = ? AND model = ? AND usd IS NULL"
+        sql = f"UPDATE journal SET usd = prompt_tokens * ? + completion_tokens * ? WHERE {unpriced}"
+        self.store.execute(sql, (input, output, self.job, role, model))
+
     def usage(self) -> list[Usage]:
-        return [Usage(*row[1:]) for row in self.store.execute(_SUMS, (self._before_job, self.job, 2**62))]
+        return [Usage(*row[1:]) for row in self._summed(self._before_job)]
 
     def finished_usage(self, commits: int) -> list[Usage]:
         """Of the steps committed so far. These no longer change, so each row is summed once."""
-        for last, *row in self.store.execute(_SUMS, (self._summed_to, self.job, commits)).fetchall():
+        for last, *row in self._summed(self._summed_to, commits):
             new = Usage(*row)
             key = new.role, new.purpose, new.model
             self._sums[key] = self._sums[key] + new if key in self._sums else new
@@ -145,7 +163,12 @@ class CallLog:
 
     def recent_usage(self) -> list[Usage]:
         """Of the calls that `finished_usage` has not summed yet."""
-        return [Usage(*row[1:]) for row in self.store.execute(_SUMS, (self._summed_to, self.job, 2**62))]
+        return [Usage(*row[1:]) for row in self._summed(self._summed_to)]
+
+    def _summed(self, after: int, commits: int | None = None) -> list[Any]:
+        committed = commits is not None
+        values = {"after": after, "job": self.job, "commits": commits if committed else 2**62, "committed": committed}
+        return self.store.execute(_SUMS, values).fetchall()
 
 
 def total(usage: list[Usage]) -> Spend:

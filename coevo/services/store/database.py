@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,10 +10,10 @@ from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 from sqlalchemy import create_engine
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError
 from sqlmodel import Session, SQLModel, col, select
 
-from coevo.domain.errors import InputError, Stopped
+from coevo.domain.errors import CoevoError, InputError, Stopped
 from coevo.resources import DATA
 from coevo.services.store.tables import RunRow
 
@@ -30,7 +30,9 @@ class Store:
         if not create and not self.path.exists():
             raise InputError(f"There is no store at {path}. Start a run with coevo run, or name one with --store.")
         try:
-            if self._version() < len(_MIGRATIONS):
+            if not (version := self._version()) and not create:
+                raise InputError(f"{path} is empty, and not a coevo store. Name another file with --store.")
+            if version < len(_MIGRATIONS):
                 self._migrate()
             # The journal writes once for each call, so it keeps a connection and skips the ORM.
             self.connection = self._connect()
@@ -49,24 +51,24 @@ class Store:
 
     def save(self, rows: Iterable[SQLModel]) -> None:
         """All or nothing."""
-        with self._writing(), Session(self._engine, expire_on_commit=False) as session:
+        with self._explained(), Session(self._engine, expire_on_commit=False) as session:
             session.add_all(rows)
             session.commit()
 
-    def execute(self, sql: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
-        with self._writing():
+    def execute(self, sql: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> sqlite3.Cursor:
+        with self._explained():
             return self.connection.execute(sql, values)
 
     def rows(self, table: type[Row], **where: Any) -> list[Row]:
         """In the order of the table's key."""
         key = table.metadata.tables[str(table.__tablename__)].primary_key
-        with Session(self._engine) as session:
+        with self._explained(), Session(self._engine) as session:
             return list(session.exec(select(table).filter_by(**where).order_by(*key)))
 
     def runs(self, prefix: str = "") -> list[RunRow]:
         """The latest first."""
         matching = select(RunRow).where(col(RunRow.run_id).startswith(prefix, autoescape=True))
-        with Session(self._engine) as session:
+        with self._explained(), Session(self._engine) as session:
             return list(session.exec(matching.order_by(col(RunRow.started_at).desc())))
 
     def run(self, prefix: str | None) -> RunRow:
@@ -86,6 +88,8 @@ class Store:
             held = self._lock(job).acquire(timeout=0.2)  # long enough for a reader's glance to pass
         except Timeout:
             raise InputError(f"Another process is driving {job}. Wait for it, or stop it first.") from None
+        except OSError as error:
+            raise InputError(f"Cannot lock {self.path}: {error}. Move the store where it can be written.") from error
         with held:
             yield
 
@@ -100,12 +104,17 @@ class Store:
         return FileLock(self.path.with_name(f"{self.path.name}-locks") / job)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (OperationalError, sqlite3.OperationalError) as error:
+        except (DatabaseError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "orig", error)
-            raise Stopped(f"Cannot write to {self.path}: {cause}. Check that the disk has room.") from error
+            if isinstance(cause, sqlite3.OperationalError):
+                cure = "End the other program's write." if "locked" in str(cause) else "Check that the disk has room."
+                raise Stopped(f"Cannot write to {self.path}: {cause}. {cure}") from error
+            if type(cause) is sqlite3.DatabaseError:  # its subclasses are mistakes in our SQL
+                raise CoevoError(f"{self.path} is damaged: {cause}. Copy a store with its -wal file.") from error
+            raise
 
     def _connect(self, isolation: Any = None) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=60, isolation_level=isolation, check_same_thread=False)
@@ -122,7 +131,8 @@ class Store:
             owner, version, tables = connection.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
             ).fetchone()
-        if owner != _APPLICATION_ID and (tables or self.path.stat().st_size == 1):  # SQLite reads one byte as empty
+        used = owner or version or tables or self.path.stat().st_size == 1  # SQLite reads one byte as empty
+        if used and owner != _APPLICATION_ID:
             raise InputError(f"{self.path} is not a coevo store. Name another file with --store.")
         if version > len(_MIGRATIONS):
             raise InputError(f"{self.path} was written by a newer coevo. Upgrade coevo to open it.")
