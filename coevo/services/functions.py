@@ -68,7 +68,8 @@ class Function:
 
     async def _result(self, arguments: tuple[Any, ...]) -> Any:
         work = partial(self.call, *arguments)
-        result = work() if inspect.iscoroutinefunction(self.call) else await _in_own_thread(work)
+        never_blocks = isinstance(self.call, Check) or inspect.iscoroutinefunction(self.call)
+        result = work() if never_blocks else await _in_own_thread(work)
         return await result if inspect.isawaitable(result) else result
 
 
