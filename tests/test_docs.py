@@ -24,6 +24,7 @@ from benchmarks.simulator import DESCRIPTION
 from coevo.domain.task import Task
 from coevo.services import task_file
 from tests.conftest import SMALL, command
+from tests.test_gold import researchqa
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,6 +39,7 @@ def reader(sim, folder, monkeypatch):
     write("questions.csv", "question\n" + "".join(f'"{q}"\n' for q in questions))
     write("answers.csv", "question,answer\n" + "".join(f'"{q}",This shows steps.\n' for q in questions[:3]))
     write("task.toml", f'description = "{DESCRIPTION}"\ndata = "questions.csv"\n[model]\nname = "simulated"\n')
+    write("examples/benchmarks/valid.json", researchqa()["valid.json"])  # the download of the benchmark recipe
 
     build, model_for, models_for = task_file.build_task, Task.model_for, Task.models_for
     simulated = {"name": "simulated", "base_url": sim.url, "replicas": (), "api_key_env": None}
@@ -48,6 +50,7 @@ def reader(sim, folder, monkeypatch):
         return build(task_file.merged(settings, SMALL | {"budget": {"steps": 1}}))
 
     monkeypatch.setenv("OPENAI_BASE_URL", sim.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
     monkeypatch.setattr(task_file, "build_task", shrunk)
     monkeypatch.setattr(Task, "model_for", lambda *args: model_for(*args).model_copy(update=simulated))
     monkeypatch.setattr(Task, "models_for", lambda *args: [m.model_copy(update=simulated) for m in models_for(*args)])
