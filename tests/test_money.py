@@ -18,7 +18,7 @@ def billed(sim):
 @pytest.mark.parametrize("cap", ["tokens", "usd"])
 def test_a_run_that_reaches_its_cap_still_ends_with_a_verdict(sim, task, cap):
     settings = task(concurrency=64, model=PRICES | {"max_tokens": 3000})
-    limit = 2 * getattr(coevo.estimate(**settings | {"budget": {"steps": 1}}), cap)
+    limit = 2 * getattr(coevo.estimate(**settings | {"budget": {"steps": 2}}), cap)
     result = coevo.evolve(**settings | {"budget": {"steps": 100, cap: limit}, "loop": {"patience": 100}})
     assert (result.status, bool(result.verdict)) == ("finished", True)
     assert cap in result.stop_reason and result.steps >= 1
