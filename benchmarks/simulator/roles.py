@@ -27,6 +27,7 @@ _OPENINGS = {
     "You compare two answers": "preference",
     "You improve a skill": "rewrite_solver",
     "You improve the instructions": "rewrite_generator",
+    "You are an expert optimization assistant": "reflection",
     "You write questions": "questions",
     "You compare two rubrics": "agreement",
     "You check the last answer": "gold_criterion",
@@ -170,11 +171,16 @@ class Player:
             edits.append({"reason": reason, "op": "add", "text": text, "aspects": [self._tag(aspect[0][0], aspects)]})
         return {"edits": edits}
 
+    def reflection(self) -> str:
+        """GEPA's rewriter, which gives back the whole prompt."""
+        current = self.text.split("```")[1].strip()
+        return "\n".join(["```", current, *(f"- {text}" for _, text in self.tactics(self._most_edits())), "```"])
+
     def rewrite_generator(self) -> Any:
         known = set(_NAMED.findall(self.part("aspects")))
         lacking = Counter(q for q in re.findall(r"\blacks (\w+)", self.text) if q in QUALITIES and q not in known)
         edits = [("add_aspect", _aspect([quality])) for quality, _ in lacking.most_common(self._most_edits())]
-        if not edits or self.rng.random() < 0.25:
+        if not edits or self.rng.random() < self.world.junk:
             edits = [("add_rule", self.rng.choice([EASIER, REWORDED, NOISY]))]
         return {"edits": [{"reason": f"{_FILLER}. {_FILLER}.", "op": op, "text": text} for op, text in edits]}
 

@@ -43,6 +43,7 @@ class World:
     position_bias: float = 0.0  # chance that an auditor just takes the first answer
     aspect_sizes: tuple[int, ...] = (1,)  # qualities in each aspect, repeated as needed
     mistagged: float = 0.1  # chance that a criterion or an edit names the wrong aspect
+    junk: float = 0.25  # share of generator candidates that are easier, reworded or noise
     answer_words: int = 240
 
     def rng(self, *about: object) -> random.Random:

@@ -1,13 +1,16 @@
 """The commands that only read the store."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import click
 
 from coevo.cli import options
 from coevo.cli.outcome import explained, print_json, store_flag
+from coevo.resources import DEFAULT_STORE
 
 _kind = click.option("--kind", type=click.Choice(["solver", "generator"]), default="solver", help="Which skill.")
 
@@ -70,32 +73,74 @@ def diff(run: str | None, kind: Any, old: int, new: int | None, store: Path, as_
 @click.command()
 @options.several(options.run_id, _kind)
 @click.option("--version", type=int, help="A version.  [default: the latest accepted; after `worse`, the seed]")
-@click.option("--output", "-o", type=options.PATH, help="Write the text to this file.")
+@click.option("--without", multiple=True, metavar="ID", help="Drop this principle. coevo show lists the ids.")
+@click.option("--output", "-o", type=options.PATH, help="Write to this file.")
 @click.option("--folder", type=options.PATH, help="Write FOLDER/SKILL.md, named after the folder.")
+@click.option("--html", is_flag=True, help="Write the viewer's report as one file.")
+@click.option("--no-examples", is_flag=True, help="Leave questions and answers out of that report.")
 @options.store
 @explained
 def export(
-    run: str | None, kind: Any, version: int | None, output: Path | None, folder: Path | None, store: Path
-) -> None:
+    run: str | None, kind: Any, version: int | None, without: tuple[str, ...], output: Path | None,
+    folder: Path | None, html: bool, no_examples: bool, store: Path,
+) -> None:  # fmt: skip
     """Print a run's prompt, exactly as it was scored.
 
     \b
     Examples:
       coevo export > prompt.md
       coevo export --folder skills/shop-replies
+      coevo export --html --no-examples
     """
     from coevo.cli.terminal import line, say
     from coevo.operations import export as exporting
 
-    exported = exporting.export(store, run, kind, version)
+    if (html and (without or folder or version is not None)) or (no_examples and not html):
+        raise click.UsageError("--html goes with --no-examples and --output, and --no-examples only with --html.")
+    if html:
+        from coevo.viewer.report import html_report
+
+        run_id, page = html_report(store, run, examples=not no_examples)
+        return line(exporting.write_file(output or Path(f"coevo-{run_id}.html"), page).resolve())
+    exported = exporting.export(store, run, kind, version, without)
     if exported.caveat:
         say(exported.caveat, "yellow")
     if folder:
         line(exported.write_folder(folder))
     if output:
         line(exporting.write_file(output, exported.text))
-    if not (folder or output):
-        line(exported.text) if sys.stdout.isatty() else click.echo(exported.text.encode(), nl=False)
+    if folder or output:
+        return None
+    return line(exported.text) if sys.stdout.isatty() else click.echo(exported.text.encode(), nl=False)
 
 
-COMMANDS = runs, show, diff, export
+@click.command()
+@options.several(options.run_id, options.store)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="On 127.0.0.1.  [default: a free one]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@explained
+def view(run: str | None, store: Path, port: int, no_browser: bool) -> None:
+    """Open the viewer, which shows why each skill changed. It follows a run that is still going.
+
+    \b
+    Example:
+      coevo view
+    """
+    import webbrowser
+
+    from coevo.services.store.database import Store
+    from coevo.viewer.server import Viewer
+
+    if store == DEFAULT_STORE:
+        store = next((above / store for above in (Path.cwd(), *Path.cwd().parents) if (above / store).exists()), store)
+    with Store(store, read_only=True) as opened:
+        page = f"/runs/{opened.run(run).run_id}" if run or len(opened.runs()) == 1 else "/"
+    with Viewer(store, port) as viewer, suppress(KeyboardInterrupt):
+        click.echo(viewer.url + page)
+        click.echo("Ctrl-C closes the viewer.", err=True)
+        if not no_browser:  # in a thread: a text browser would wait for the page that this thread must serve
+            Thread(target=webbrowser.open, args=[viewer.url + page], daemon=True).start()
+        viewer.serve_forever()
+
+
+COMMANDS = runs, show, diff, export, view

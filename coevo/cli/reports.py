@@ -25,7 +25,12 @@ def print_result(result: Result, store_flag: str, full: bool) -> None:
         _print_history(result)
     if result.report:
         _print_report(result.report, full)
-    if result.solver_skill != result.seed_skill:
+    if full:
+        rows = (
+            [id, plain(text, "" if text in result.seed_skill else "green")] for id, text in result.principles.items()
+        )
+        table(["Id", f"Solver v{result.solver_version}"], rows)
+    elif result.solver_skill != result.seed_skill:
         diff(diff_lines(result.seed_skill, result.solver_skill, "seed", f"solver v{result.solver_version}"))
         line()
     if full:
@@ -36,8 +41,8 @@ def print_result(result: Result, store_flag: str, full: bool) -> None:
         line(f"Next: coevo resume {result.run_id}{store_flag}")
     elif result.verdict == "improved":
         line(f"Next: coevo export {result.run_id}{store_flag} > prompt.md")
-    elif not full:
-        line(f"Next: coevo show {result.run_id}{store_flag}")
+    else:
+        line(f"Next: coevo view {result.run_id}{store_flag}")
 
 
 def print_spend(roles: dict[str, Spend]) -> None:

@@ -60,6 +60,7 @@ class NearTie:
     question: Question
     answers: tuple[str, str]
     preference: Preference | None  # None where the two orders disagreed, or neither was better
+    calls: tuple[str, ...] = ()  # their keys in the journal
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from coevo.domain.skill import Skill, placeholders
@@ -122,12 +123,17 @@ def copies(text: str, examples: Iterable[str], allowed: str = "") -> bool:
     """Whether `text` shares a long run of words with an example, or holds a short example whole."""
     long_run = 14 if is_chinese(text) else 8
     mine, theirs_too = words(text), words(allowed)
-    for example in examples:
-        theirs = words(example)
-        size = min(long_run, len(theirs))
-        if size >= long_run // 2 and (_runs(mine, size) & _runs(theirs, size)) - _runs(theirs_too, size):
+    for theirs in map(_spaced_words, examples):
+        size = min(long_run, theirs.count(" ") - 1)
+        shared = {run for run in _runs(mine, size) if f" {' '.join(run)} " in theirs}
+        if size >= long_run // 2 and shared and shared - _runs(theirs_too, size):
             return True
     return False
+
+
+@lru_cache(128)
+def _spaced_words(text: str) -> str:
+    return f" {' '.join(words(text))} "
 
 
 def _runs(items: list[str], size: int) -> set[tuple[str, ...]]:

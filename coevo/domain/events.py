@@ -7,8 +7,9 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Event:
-    kind: Literal["notice", "warning", "stage", "accepted", "rejected", "spend"]
+    kind: Literal["notice", "warning", "stage", "accepted", "rejected", "spend", "progress"]
     message: str
+    done: float | None = None  # of a progress event: the share of the run that is over
 
 
 Listener = Callable[[Event], None]

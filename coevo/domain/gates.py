@@ -1,4 +1,4 @@
-"""The rules that accept or reject a candidate."""
+"""The rules that accept or reject a candidate. Their reasons speak in points out of 100."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -29,15 +29,27 @@ class Decision:
     numbers: dict[str, Any] = field(default_factory=dict)
 
 
+def points(value: float) -> str:
+    return f"{100 * value:.1f}"
+
+
+def signed(value: float) -> str:
+    return f"{100 * value:+.1f}"
+
+
+def _summary(scores: Paired) -> str:
+    change = f"{points(scores.before)} to {points(scores.after)} ({signed(scores.gain)})"
+    return f"score {change} on {len(scores.complete)} of {len(scores.pairs)} questions"
+
+
 def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, breach: str = "") -> Decision:
     """Accept if J rises by more than epsilon, and by more still if the answers grew much longer."""
     needed = loop.epsilon + _price_of(growth, loop)
     numbers = scores.numbers() | {"needed": needed, "growth": growth}
     if objection := _objection(scores, loop, breach):
         return Decision(False, objection, numbers)
-    reason = f"score {scores.before:.3f} to {scores.after:.3f} ({scores.gain:+.3f}, needs more than {needed:+.3f}"
-    reason += f" as answers grew {growth:.1f} times)" if needed > loop.epsilon else ")"
-    reason += f" on {len(scores.complete)} of {len(scores.pairs)} questions"
+    reason = f"{_summary(scores)}; needs more than {signed(needed)}"
+    reason += f", as answers grew {growth:.1f} times" if needed > loop.epsilon else ""
     accepted = scores.cautious().gain > needed + 1e-9
     if scores.gain > needed + 1e-9 and not accepted:
         reason += ", but the gain could come from the unscored ones"
@@ -45,15 +57,16 @@ def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, breach: str = "
 
 
 def edit_gate(effect: Effect, untried: Effect, loop: Loop, last_call: bool) -> Decision | None:
-    """Adopt an edit that probably helps, and drop one that promises less than a new one would. None is neither."""
+    """Adopt an edit that probably helps, and drop one that probably harms, or promises less than a new one. None is neither."""
     price = loop.length_cost * max(0.0, effect.growth - math.log2(FREE_GROWTH) / 2)
     z, needed = (effect.mean - price) / effect.error, NormalDist().inv_cdf(loop.confidence)
     low, high = effect.interval
-    reason = f"effect {effect.mean:+.3f} ({low:+.3f} to {high:+.3f}) on {effect.questions} questions"
-    reason += f", less {price:.3f} for longer answers" if price else ""
+    reason = f"effect {signed(effect.mean)} ({signed(low)} to {signed(high)}) on {effect.questions} questions"
+    reason += f", less {points(price)} for longer answers" if price else ""
     if z > (needed / 2 if last_call else needed):
         return Decision(True, reason)
-    return Decision(False, reason) if last_call or z < min(untried.mean / untried.error, needed) - _PATIENCE else None
+    floor = max(-needed, min(untried.mean / untried.error, needed) - _PATIENCE)
+    return Decision(False, reason) if last_call or z < floor else None
 
 
 def confirming_gate(
@@ -68,12 +81,9 @@ def confirming_gate(
     noise = variance(changes) / len(changes) if len(changes) > 1 else 0.0
     doubt = sum(effect.error**2 for effect in effects) + (promised / 2) ** 2
     pooled = (fmean(changes) * doubt + promised * noise) / (doubt + noise)
-    reason = (
-        f"score {scores.before:.3f} to {scores.after:.3f} ({scores.gain:+.3f}) on {len(scores.complete)} of "
-        f"{len(scores.pairs)} questions; with its {len(effects)} edits' own trials {pooled:+.3f}, "
-        f"needs more than {needed:+.3f}"
-    )
-    contradicted = fmean(changes) < -1.64 * math.sqrt(noise)
+    reason = f"{_summary(scores)}; {signed(pooled)} with its edits' own trials"
+    reason += f", and needs {signed(needed)} as answers grew {growth:.1f} times" if needed else ""
+    contradicted = fmean(changes) < -math.sqrt(noise)
     return Decision(pooled > needed + 1e-9 and not contradicted, reason, numbers | {"pooled": pooled})
 
 
@@ -88,9 +98,7 @@ def breach(before: Sequence[Rollout], after: Sequence[Rollout]) -> str:
     )
     honesty = Paired(Pair(n, old, new) for n, (old, new) in enumerate(zip(*grades, strict=True)))
     if honesty.complete and honesty.gain < -max(_INVENTION, noise_margin(honesty)):
-        return (
-            f"invents more: the guard against unsupported claims fell from {honesty.before:.2f} to {honesty.after:.2f}"
-        )
+        return f"invents more: its guard fell from {points(honesty.before)} to {points(honesty.after)}"
     return ""
 
 
@@ -120,7 +128,7 @@ def weighted_sum_gate(objectives: Objectives, loop: Loop) -> Decision:
     if undecided := _undecided(objectives, loop):
         return undecided
     gain = sum(o.cautious().gain for o in objectives.values()) / len(objectives)
-    return Decision(gain >= loop.delta, f"mean gain {gain:+.3f} (needs {loop.delta:+.3f})", _numbers(objectives))
+    return Decision(gain >= loop.delta, f"mean gain {signed(gain)} (needs {signed(loop.delta)})", _numbers(objectives))
 
 
 def _pareto(objectives: Objectives, limits: Mapping[str, tuple[float, float]], loop: Loop) -> Decision:
@@ -130,11 +138,12 @@ def _pareto(objectives: Objectives, limits: Mapping[str, tuple[float, float]], l
     gains = [name for name, o in objectives.items() if o.cautious().gain >= limits[name][0] - 1e-9]
     losses = [name for name, o in objectives.items() if o.gain < -limits[name][1] - 1e-9]
     outcome = (
-        f"{losses[0]} lost more than {limits[losses[0]][1]:.3f}" if losses
+        f"{losses[0]} lost more than {points(limits[losses[0]][1])}" if losses
         else f"{' and '.join(gains)} gained, and nothing lost" if gains
         else "no objective gained enough"
     )  # fmt: skip
-    detail = ", ".join(f"{name} {o.gain:+.3f} (needs {limits[name][0]:+.3f})" for name, o in objectives.items())
+    needs = {name: f"needs {signed(delta)}" if delta < 2 else "too few to tell" for name, (delta, _) in limits.items()}
+    detail = ", ".join(f"{name} {signed(o.gain)} ({needs[name]})" for name, o in objectives.items())
     numbers = {name: o.numbers() | {"delta": limits[name][0], "eta": limits[name][1]} for name, o in objectives.items()}
     return Decision(bool(gains) and not losses, f"{outcome}: {detail}", numbers)
 

@@ -11,6 +11,7 @@ class Progress:
     step: int = 0  # inner steps done
     solver: int = 0  # the incumbents' version numbers
     generator: int = 0
+    generator_since: int = 0  # the step at which that generator was accepted
     measured: tuple[int, int] | None = None  # the solver and generator of the latest validation baseline
     since_audit: int = 0
     rejections: int = 0  # in a row, since the last audit
@@ -48,4 +49,4 @@ class Progress:
 
     def after_audit(self, winner: int | None, pause: int = 1) -> "Progress":
         audited = replace(self, since_audit=0, rejections=0, audit_pause=pause)
-        return audited if winner is None else replace(audited, generator=winner, idle=0)
+        return audited if winner is None else replace(audited, generator=winner, generator_since=self.step, idle=0)

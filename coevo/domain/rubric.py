@@ -88,6 +88,7 @@ class Rollout:
     reply: Answer | None = None
     marks: Marks | None = None
     problem: str = ""
+    calls: tuple[str, ...] = ()  # their keys in the journal
 
     @property
     def answer(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -44,7 +45,7 @@ class Skill:
     principles: tuple[Principle, ...] = ()
     lead: str = ""  # white space before the first principle
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self.lead + "".join(p.text + p.gap for p in self.principles)
 

@@ -17,7 +17,7 @@ MethodName = Literal[
 ]  # fmt: skip
 OPENAI_URL = "https://api.openai.com/v1"
 
-# "file.py:function", "module:function", a function, or {use = "module:factory", ...its arguments}.
+# "file.py:function", "module:function", a function, or a built-in check: {use = "length", ...its arguments}.
 FunctionSpec = str | dict[str, Any] | Callable[..., Any]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
 Count = Annotated[int, Field(ge=1)]
@@ -99,11 +99,11 @@ class Loop(Settings):
     method: MethodName = "coevo"
     batch: Count = 8
     trial_questions: Annotated[int, Field(ge=1, le=256)] = 16
-    trial_width: Annotated[int, Field(ge=1, le=32)] = 12
+    trial_width: Annotated[int, Field(ge=1, le=64)] = 24
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.84
-    generator_every: Count = _by_method(8, 4)  # K
-    generator_after_rejections: Count = _by_method(6, 2)  # M
-    samples: Annotated[int, Field(ge=2, le=32)] = _by_method(2, 4)  # L
+    generator_every: Count = 4  # K
+    generator_after_rejections: Count = _by_method(4, 2)  # M
+    samples: Annotated[int, Field(ge=2, le=32)] = _by_method(3, 4)  # L
     pairs_per_question: Count = 2
     epsilon: Share = 0.01
     tau: Annotated[float, Field(gt=0, le=1)] = 0.05
@@ -112,13 +112,18 @@ class Loop(Settings):
     min_coverage: Share = 0.75
     length_cost: Share = 0.05
     patience: Count = 6
-    max_edits: Annotated[int, Field(ge=1, le=20)] = _by_method(8, 3)
+    max_edits: Annotated[int, Field(ge=1, le=20)] = _by_method(12, 3)
     add_only: bool = False
-    max_growth: Count = 800
+    max_growth: Count = 1500
     min_aspects: Count = 12
     max_aspects: Annotated[int, Field(ge=1, le=64)] = 24
     min_criteria: Count = 4
     max_criteria: Annotated[int, Field(ge=1, le=32)] = 8
+
+    @property
+    def audit_back_off(self) -> int:
+        """How many times longer each audit makes the wait for the next. A K that the user has set is kept to."""
+        return 3 if self.method == "coevo" and "generator_every" not in self.model_fields_set else 1
 
     def with_method(self, method: str) -> "Loop":
         """What was not set takes that method's defaults."""

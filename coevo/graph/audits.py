@@ -1,7 +1,7 @@
 """The two audits of a generator. Each finds faults on the train split, and measures on generator validation."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
 
 from coevo.domain.audits import Adequacy, Findings, NearTie, PairCase, Preference, RubricCase, near_ties, resolution
@@ -12,6 +12,7 @@ from coevo.domain.skill import Skill
 from coevo.domain.splits import Split
 from coevo.graph.run import Run
 from coevo.services.store.tables import AuditRow, TieRow, to_json
+from coevo.services.trail import trail
 from coevo.work.flow import both, or_none, together
 
 
@@ -39,36 +40,40 @@ class Structural:
     most: int | None = None
 
     async def findings(self, run: Run) -> Findings:
-        found = await together(self._audit(run, run.generator, question, 0) for question in run.batch())
-        self._keep(run, found, "train", run.progress.generator)
+        found = await together(
+            self._audit(run, run.generator, run.progress.generator, question, "train", 0) for question in run.batch()
+        )
         return Findings(audits=tuple(filter(None, found)))
 
     async def objective(self, run: Run, candidate: Skill) -> Paired:
-        questions, sample = run.questions["generator_validation"][: self.most], fresh_sample(run)
-        before, after = await together(
-            together(self._audit(run, generator, question, sample) for question in questions)
-            for generator in (run.generator, candidate)
-        )
-        self._keep(run, before, "generator_validation", run.progress.generator)
-        self._keep(run, after, "generator_validation", run.next_version("generator"))
-        adequacies = ([found.adequacy if found else None for found in side] for side in (before, after))
-        return Paired(Pair(n, old, new) for n, (old, new) in enumerate(zip(*adequacies, strict=True)))
+        generators = (run.generator, run.progress.generator), (candidate, run.next_version("generator"))
 
-    async def _audit(self, run: Run, generator: Skill, question: Question, sample: int) -> Adequacy | None:
+        async def pair(question: Question) -> Pair:
+            found = await together(
+                self._audit(run, *generator, question, "generator_validation", fresh_sample(run))
+                for generator in generators
+            )
+            return Pair(question.id, *(audit.adequacy if audit else None for audit in found))
+
+        return Paired(await together(map(pair, run.questions["generator_validation"][: self.most])))
+
+    async def _audit(
+        self, run: Run, generator: Skill, version: int, question: Question, split: Split, sample: int
+    ) -> Adequacy | None:
         try:
-            rubric = await run.crew.grader.rubric(generator, question, sample)
-            return await run.crew.structural_auditor(RubricCase(question, run.crew.task.description, rubric), sample)
+            with trail() as calls:
+                rubric = await run.crew.grader.rubric(generator, question, sample)
+                a = await run.crew.structural_auditor(RubricCase(question, run.crew.task.description, rubric), sample)
         except Unusable:
             return None
-
-    def _keep(self, run: Run, audits: list[Adequacy | None], split: Split, generator: int) -> None:
-        for a in filter(None, audits):
-            run.keep(
-                AuditRow(
-                    split=split, question_id=a.question.id, generator_version=generator, rubric=to_json(a.rubric),
-                    adequacy=a.adequacy, rationale=a.rationale, bad_answer=a.bad_answer, repair=a.repair,
-                )
-            )  # fmt: skip
+        run.keep(
+            AuditRow(
+                split=split, question_id=question.id, generator_version=version, rubric=to_json(rubric),
+                calls=sorted(calls),
+                adequacy=a.adequacy, rationale=a.rationale, bad_answer=a.bad_answer, repair=a.repair,
+            )
+        )  # fmt: skip
+        return a
 
 
 async def blind_case(run: Run, question: Question, answers: tuple[str, str]) -> PairCase:
@@ -99,9 +104,11 @@ class Contrastive:
         async def margins(tie: NearTie) -> tuple[NearTie, list[float | None]]:
             if (frozen := tie.preference) is None:
                 return tie, [None, None]
-            return tie, await together(or_none(self._margin(run, g, frozen)) for g in (run.generator, candidate))
+            with trail() as calls:
+                found = await together(or_none(self._margin(run, g, frozen)) for g in (run.generator, candidate))
+            return replace(tie, calls=(*tie.calls, *sorted(calls))), found
 
-        measured = await together(measure(question) for question in run.questions["generator_validation"][: self.most])
+        measured = await together(map(measure, run.questions["generator_validation"][: self.most]))
         pairs = []
         for tie, (old, new) in (found for of_question in measured for found in of_question):
             run.keep(_row(tie, "generator_validation", old, new))
@@ -112,8 +119,9 @@ class Contrastive:
 
     async def _ties(self, run: Run, question: Question) -> list[NearTie]:
         async def prefer(answers: tuple[str, str]) -> NearTie:
-            case = await self.case(run, question, answers)
-            return NearTie(question, answers, await or_none(run.crew.contrastive_auditor.prefer(case)))
+            with trail() as calls:
+                found = await or_none(run.crew.contrastive_auditor.prefer(await self.case(run, question, answers)))
+            return NearTie(question, answers, found, tuple(sorted(calls)))
 
         rollouts = await together(
             run.crew.rollout(run.solver, run.generator, question, sample) for sample in range(run.loop.samples)
@@ -135,5 +143,5 @@ def _row(tie: NearTie, split: Split, before: float | None = None, after: float |
     first, second = (found.better, found.worse) if found else tie.answers
     return TieRow(
         split=split, question_id=tie.question.id, usable=found is not None, first=first, second=second,
-        reason=found.reason if found else "", margin_before=before, margin_after=after,
+        reason=found.reason if found else "", margin_before=before, margin_after=after, calls=list(tie.calls),
     )  # fmt: skip

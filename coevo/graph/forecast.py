@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil
+from math import ceil, log
 
 from coevo.domain.progress import Progress
 from coevo.domain.splits import Placed, Split
@@ -26,6 +26,11 @@ _MARGIN = 1.2  # on a step and on the verdict, for answers that grow and replies
 
 def _calls(role: Role, purpose: str, count: float) -> Calls:
     return Counter({(role, purpose): ceil(count)})
+
+
+def _unseen(batch: int, pool: int, progress: Progress) -> int:
+    """How many questions of the next batch have no rubric yet from this generator."""
+    return max(0, min(batch, pool - (progress.step - progress.generator_since) * batch))
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,11 @@ class Forecast:
         return [role for role in ROLES if any(role == used for used, _ in calls) and role not in self.functions]
 
     def measured(self, usage: Sequence[Usage]) -> "Forecast":
-        found = {u.purpose: Size(u.prompt_tokens / u.usable, u.completion_tokens / u.usable) for u in usage if u.usable}
+        """Of several figures for one purpose, the largest counts."""
+        sizes = (
+            (u.purpose, Size(u.prompt_tokens / u.usable, u.completion_tokens / u.usable)) for u in usage if u.usable
+        )
+        found = dict(sorted(sizes, key=lambda item: item[1].prompt + item[1].completion))
         if "answer" in found:  # a prompt that has not been sent yet will hold answers of the measured length
             extra = found["answer"].completion - self.sizes["answer"].completion
             holds = {"judge": 1, "criterion": 1, "preference": 2, "preference_token": 2}
@@ -91,14 +100,19 @@ class Forecast:
         return METHODS[self.task.loop.method].inner is SharedTrial
 
     def confirmation_due(self, progress: Progress) -> bool:
-        """After K steps, and then each time that the run has doubled in length."""
+        """Every K steps; or where audits back off, after K, 4K, 16K and so on."""
         laps, rest = divmod(progress.step, self.task.loop.generator_every)
-        return not rest and laps.bit_count() == 1
+        return not rest and (self.task.loop.audit_back_off == 1 or log(max(laps, 1), 4).is_integer())
 
     def confirmation(self) -> Calls:
         most = self.counts["solver_validation"] if self.task.constraints else self.task.loop.trial_questions
         count = min(most, self.counts["solver_validation"]) * self._shares_trials
         return self._rollouts(2 * count) + self._rubrics(count)
+
+    def payback(self, progress: Progress) -> Calls:
+        """An audit or an early confirmation pays only through later steps, so under a cap some must still fit."""
+        steps = min(2 * self.task.loop.generator_every, self.task.budget.steps - progress.step) * self._shares_trials
+        return sum((self._shared_step(progress) for _ in range(steps)), self.confirmation())
 
     def _rollouts(self, count: float) -> Calls:
         return _calls("solver", "answer", count) + self._grades("judge", count)
@@ -107,8 +121,7 @@ class Forecast:
         loop, train = self.task.loop, self.counts["train"]
         size, pool = min(loop.trial_questions, train), min(POOL_STEPS * loop.trial_questions, train)
         calls = self._rollouts(2 * size + min(loop.batch, train) * (not progress.step))
-        since_change = progress.since_audit if progress.generator else progress.step
-        calls += self._rubrics(max(0, min(size, pool - since_change * size)))
+        calls += self._rubrics(_unseen(size, pool, progress))
         return calls + _calls("rewriter", "rewrite_solver", 1)
 
     def step(self, progress: Progress) -> Calls:
@@ -119,7 +132,7 @@ class Forecast:
         solver, generator = progress.measured or (None, None)
         answers = batch + validation * (1 + (solver != progress.solver))
         grades = batch + validation * (1 + ((solver, generator) != (progress.solver, progress.generator)))
-        rubrics = batch + validation * (generator != progress.generator)
+        rubrics = _unseen(batch, self.counts["train"], progress) + validation * (generator != progress.generator)
         rewrite = _calls("rewriter", "rewrite_solver", 1)
         return _calls("solver", "answer", answers) + self._rubrics(rubrics) + self._grades("judge", grades) + rewrite
 
@@ -139,9 +152,8 @@ class Forecast:
             held = most["contrastive"]
             pairs = min(loop.pairs_per_question, loop.samples * (loop.samples - 1) / 2 * (0.3 if likely else 1))
             regraded = 2 * held * min(2 * pairs * (0.5 if likely else 1), loop.samples)
-            calls += (
-                self._rollouts((batch + held) * loop.samples) + self._rubrics(held) + self._grades("judge", regraded)
-            )
+            calls += self._rollouts((batch + held) * loop.samples - batch * (not self._shares_trials))
+            calls += self._rubrics(held) + self._grades("judge", regraded)
             calls += self._preferences("contrastive_auditor", (batch + held) * pairs)
         return calls
 
@@ -170,18 +182,25 @@ class Forecast:
     def whole_run(self) -> tuple[int, Calls]:
         """The steps that the budget buys, and their calls, if every other candidate of each loop is accepted."""
         progress, calls, rounds = Progress(), self.start(), 0
-        back_off = METHODS[self.task.loop.method].audit_back_off
+        confirmed = True
+
+        def affords(more: Calls) -> bool:
+            return not self.cap_in_the_way(self.spend(calls), more + self.payback(progress))
+
         while progress.step < self.task.budget.steps and not self.cap_in_the_way(
             self.spend(calls), self.step(progress)
         ):
             calls += self.step(progress) - self.confirmation()
             progress = progress.after_step(progress.step + 1 if progress.step % 4 in (0, 3) else None, tried=True)
-            calls += self.confirmation() if self.confirmation_due(progress) else Counter()
+            if confirmed := self.confirmation_due(progress) and affords(self.confirmation()):
+                calls += self.confirmation()
             due = self.audits and progress.audit_due(self.task.loop)
-            if due and not self.cap_in_the_way(self.spend(calls), self.audit_round()):
+            if due and affords(self.audit_round()):
                 calls, rounds = calls + self.audit_round(likely=True), rounds + 1
-                progress = progress.after_audit(rounds if rounds % 2 else None, progress.audit_pause * back_off)
-        calls += Counter() if self.confirmation_due(progress) else self.confirmation()
+                progress = progress.after_audit(
+                    rounds if rounds % 2 else None, progress.audit_pause * self.task.loop.audit_back_off
+                )
+        calls += Counter() if confirmed else self.confirmation()
         return progress.step, calls + self.verdict(likely=True)
 
     @cached_property

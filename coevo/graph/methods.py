@@ -15,14 +15,13 @@ class Method:
     inner: type[InnerLoop]
     audits: tuple[Audit, ...]  # with none, there is no outer loop
     generator_gate: GeneratorGate
-    audit_back_off: int = 1  # each audit makes the wait for the next this many times longer
 
 
 _DECOEVO = Method(InnerLoop, (Structural(), Contrastive()), by_audits(pareto_gate))
-_THRIFTY_AUDITS = Structural(most=12), Contrastive(most=8)
+_THRIFTY_AUDITS = Structural(most=12), Contrastive(most=6)
 
 METHODS: dict[MethodName, Method] = {
-    "coevo": Method(SharedTrial, _THRIFTY_AUDITS, by_audits_in_turn(noise_scaled_pareto_gate), audit_back_off=2),
+    "coevo": Method(SharedTrial, _THRIFTY_AUDITS, by_audits_in_turn(noise_scaled_pareto_gate)),
     "decoevo": _DECOEVO,
     "solver-only": replace(_DECOEVO, audits=()),
     "score-coupled": replace(_DECOEVO, generator_gate=by_solver_score),

@@ -39,13 +39,11 @@ async def distil(run: Run, findings: Findings) -> Proposal:
         return Proposal.none(run.generator, f"the rewriter's reply could not be used: {error}")
 
 
-async def generator_trial(
-    run: Run, proposal: Proposal, audits: Sequence[Audit], gate: GeneratorGate, back_off: int
-) -> None:
+async def generator_trial(run: Run, proposal: Proposal, audits: Sequence[Audit], gate: GeneratorGate) -> None:
     run.begin(run.step, f"Step {run.step}: trying the new generator skill")
     decision = proposal.refusal or await gate(run, audits, proposal.candidate.skill)
     winner = run.decide("generator", proposal.candidate, decision)
-    run.commit(run.progress.after_audit(winner, run.progress.audit_pause * back_off))
+    run.commit(run.progress.after_audit(winner, run.progress.audit_pause * run.loop.audit_back_off))
 
 
 def by_audits(rule: Callable[[Objectives, Loop], Decision]) -> GeneratorGate:

@@ -81,7 +81,7 @@ class Run:
                 RolloutRow(
                     split=split, question_id=r.question.id, solver_version=solver, generator_version=generator,
                     answer=r.answer or None, score=r.score, grades=to_json(r.grades), problem=r.problem,
-                    edits=edits,
+                    edits=edits, calls=list(r.calls),
                 )
             )  # fmt: skip
 

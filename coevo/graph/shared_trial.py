@@ -22,7 +22,7 @@ from coevo.services.store.tables import EditRow
 from coevo.work.flow import together
 from coevo.work.rewriting import MOST_SHOWN, Draft
 
-POOL_STEPS = 4  # the trial comes back to the same questions after this many steps, as a rubric costs a call
+POOL_STEPS = 3  # the trial comes back to the same questions after this many steps, as a rubric costs a call
 _LONGEST_TRIAL = 8  # steps
 
 
@@ -102,16 +102,21 @@ class SharedTrial(InnerLoop):
     def _decide_edits(self, last: bool) -> bool:
         """Whether any was adopted."""
         run, docket = self.run, self.docket
-        contrasts = [contrast for round in docket.rounds for contrast in round]
+        contrasts = docket.evidence()
         tried = {number for contrast in contrasts for number in contrast.signs}
-        effects, untried = estimate(contrasts, {number: docket.edits[number].aspects for number in tried})
+        effects, untried = estimate(contrasts, {number: docket.edits[abs(number)].aspects for number in tried})
         adopted = len(docket.adopted)
         for row in sorted(docket.on_trial, key=lambda row: -effects.get(row.number, Effect()).mean):
+            overtaken = docket.overtaken_in(row.number) == run.step
             effect = effects.get(row.number, Effect())
+            if overtaken and not last:
+                continue
             if effect.questions:
                 docket.measure(row, effect)
             effect = replace(effect, growth=0.0) if run.crew.task.wants_length else effect
             decision = edit_gate(effect, untried, run.loop, last or run.step - row.step + 1 >= _LONGEST_TRIAL)
+            if decision and (overtaken or not effect.questions):
+                decision = Decision(False, "an edit with the same aim was adopted, and this one was not measured since")
             if decision := self._objection(row, contrasts, decision) or decision:
                 docket.decide(row, decision)
         return len(docket.adopted) > adopted

@@ -40,9 +40,7 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
     node("distil", lambda state: outer.distil(run, state.findings), gives="proposal")
     node(
         "generator_gate",
-        lambda state: outer.generator_trial(
-            run, state.proposal, method.audits, method.generator_gate, method.audit_back_off
-        ),
+        lambda state: outer.generator_trial(run, state.proposal, method.audits, method.generator_gate),
     )
     graph.add_edge("audit", "distil").add_edge("distil", "generator_gate")
     node("regrade", lambda _: inner.regrade())
@@ -52,6 +50,7 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
     graph.add_edge("verdict", END)
 
     async def next_node(_: State) -> str:
+        run.journal.listener(schedule.progress())
         return schedule.next()
 
     # Each of these has just committed, so a resume can enter wherever they lead.

@@ -1,23 +1,24 @@
 """A run's skill as plain text, or as a SKILL.md folder."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from coevo.domain.errors import InputError
-from coevo.domain.skill import Kind
+from coevo.domain.skill import Kind, Skill
 from coevo.operations.results import current_version, version_of
 from coevo.services.store.database import Store
-from coevo.services.store.tables import RunRow
+from coevo.services.store.tables import RunRow, from_json
 
 _SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
 
 
 @dataclass(frozen=True)
 class Exported:
-    text: str  # exactly what was scored
+    text: str  # exactly what was scored, unless the caveat says otherwise
     caveat: str
     description: str
     metadata: dict[str, str]
@@ -31,7 +32,9 @@ class Exported:
         return write_file(folder / "SKILL.md", f"---\n{front}---\n\n{self.text}")
 
 
-def export(store: Path, run: str | None, kind: Kind = "solver", version: int | None = None) -> Exported:
+def export(
+    store: Path, run: str | None, kind: Kind = "solver", version: int | None = None, without: Sequence[str] = ()
+) -> Exported:
     with Store(store, read_only=True) as opened:
         row = opened.run(run)
         found = version_of(opened, row, kind, current_version(row, kind) if version is None else version)
@@ -40,7 +43,21 @@ def export(store: Path, run: str | None, kind: Kind = "solver", version: int | N
     task = re.sub("-{3,}", "-", " ".join(row.task["description"].split()))
     metadata = {"coevo-run": row.run_id, "coevo-version": str(found.version), "coevo-parent": str(found.parent_version)}
     caveat = _caveat(row, found.version) if kind == "solver" else ""
-    return Exported(found.text, caveat, f"Use when {purpose} of this task: {task}"[:1024], metadata)
+    text = _without(from_json(Skill, found.skill), without).text
+    if without:
+        caveat = (
+            f"Without {', '.join(without)}, this skill is untested. Save it, and test it with: coevo eval FILE seed"
+        )
+        metadata["coevo-without"] = " ".join(without)
+    return Exported(text, caveat, f"Use when {purpose} of this task: {task}"[:1024], metadata)
+
+
+def _without(skill: Skill, ids: Sequence[str]) -> Skill:
+    for id in dict.fromkeys(ids):
+        if id not in (editable := [principle.id for principle in skill.editable]):
+            raise InputError(f"'{id}' is no principle that can be dropped. Choose from: {', '.join(editable)}.")
+        skill = skill.without(id)
+    return skill
 
 
 def write_file(path: Path, text: str) -> Path:
@@ -62,4 +79,5 @@ def _caveat(row: RunRow, version: int) -> str:
     if row.verdict == "improved":
         return ""
     found = "tested worse than the seed" if row.verdict == "worse" else "has not been shown to beat the seed"
-    return f"This skill {found}: {row.report['reason']}. The seed is --version 0."
+    advice = f"{row.report['advice']} " if row.report["advice"] else ""
+    return f"This skill {found}: {row.report['reason']}. {advice}The seed is --version 0."

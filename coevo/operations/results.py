@@ -2,13 +2,14 @@
 
 import difflib
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 from typing import Literal, cast
 
 from coevo.domain.edits import Edit
 from coevo.domain.errors import InputError
 from coevo.domain.report import Report
-from coevo.domain.skill import Kind
+from coevo.domain.skill import Kind, Skill
 from coevo.domain.statistics import Verdict
 from coevo.services.store.calls import CallLog, Spend, by_role, total
 from coevo.services.store.database import Store
@@ -27,7 +28,7 @@ class Decided:
     edits: list[Edit]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     run_id: str
     status: Status
@@ -48,7 +49,29 @@ class Result:
     near_ties: int
     usable_near_ties: int
     decisions: list[Decided]
+    principles: dict[str, str]  # of `solver_skill`, by id
     store: Path
+
+    def __repr__(self) -> str:
+        return f"<coevo run {self.run_id}: {self.verdict or self.status}, {Spend(self.calls, self.tokens, self.usd)}>"
+
+    def _repr_html_(self) -> str:
+        """For a notebook."""
+        lines = [f"{self.status} after {self.steps} steps: {Spend(self.calls, self.tokens, self.usd)}"]
+        if self.report and (found := self.report.comparison).gain is not None:
+            interval = f"{found.low:+.1%} to {found.high:+.1%}"
+            lines[:0] = [self.report.reason, f"gain {found.gain:+.1%} ({interval}) on {found.paired} test questions"]
+        tints = {"+": "#2da44e33", "-": "#cf222e33"}
+        changes = [
+            line
+            for line in difflib.ndiff(self.seed_skill.splitlines(), self.solver_skill.splitlines())
+            if line[0] != "?"
+        ]
+        skill = "".join(f'<div style="background:{tints.get(c[0], "none")}">{escape(c)}</div>' for c in changes)
+        return (
+            f"<h3>Run {escape(self.run_id)}: {self.verdict or 'no verdict yet'}</h3>"
+            f"<p>{'<br>'.join(map(escape, lines))}</p><pre style='white-space:pre-wrap'>{skill}</pre>"
+        )
 
 
 @dataclass(frozen=True)
@@ -68,6 +91,7 @@ def result_of(store: Store, row: RunRow) -> Result:
     usage = CallLog(store, row.run_id).usage()
     spend, finished = total(usage), row.status == "finished"
     solver = current_version(row, "solver")
+    skill = from_json(Skill, version_of(store, row, "solver", solver).skill)
     generators = store.rows(VersionRow, run_id=row.run_id, kind="generator", version=row.progress["generator"])
     sql = "SELECT count(*), total(usable) FROM near_ties WHERE run_id = ?"
     ties, usable = store.execute(sql, (row.run_id,)).fetchone()
@@ -82,7 +106,7 @@ def result_of(store: Store, row: RunRow) -> Result:
         calls=spend.calls,
         tokens=spend.tokens,
         usd=spend.usd,
-        solver_skill=version_of(store, row, "solver", solver).text,
+        solver_skill=skill.text,
         generator_skill=generators[0].text if generators else row.materials["generator_seed"],
         seed_skill=row.materials["solver_seed"],
         solver_version=solver,
@@ -95,6 +119,7 @@ def result_of(store: Store, row: RunRow) -> Result:
             Decided(d.step, d.kind, d.version, d.accepted, d.reason, from_json(list[Edit], d.edits))
             for d in store.rows(DecisionRow, run_id=row.run_id)
         ],
+        principles={principle.id: principle.text for principle in skill.principles},
         store=store.path,
     )
 

@@ -79,13 +79,29 @@ def overridden(standing: Layer, flags: Layer) -> Layer:
     """A flag that points at another server takes neither the file's key nor its prices along unasked."""
     old, new = standing.get("model"), flags.get("model")
     layer = merged(standing, flags)
-    if isinstance(old, dict) and isinstance(new, dict) and (old.get("base_url") or "name" in new):
+    if (
+        isinstance(old, dict)
+        and isinstance(new, dict)
+        and (old.get("base_url") or old.get("replicas") or "name" in new)
+    ):
         try:
-            model = Model.model_validate(old).overridden_by(Model.model_validate(new))
+            model = (before := Model.model_validate(old)).overridden_by(Model.model_validate(new))
         except ValidationError:
             return layer  # build_task names the mistake
         layer["model"] = model.model_dump(mode="json", exclude_defaults=True)
+        if any(before.address) and model.address != before.address and isinstance(standing.get("roles"), dict):
+            keyless = {
+                role: {"api_key_env": model.api_key_env} for role, own in standing["roles"].items() if _follows(own)
+            }
+            layer["roles"] = merged(merged(standing["roles"], keyless), flags.get("roles", {}))
     return layer
+
+
+def _follows(role: Any) -> bool:
+    """Whether a role's table leaves its address to [model]."""
+    if not isinstance(role, dict) or str(role.get("name")).startswith(("litellm:", "local:")):
+        return False
+    return not (role.get("base_url") or role.get("replicas"))
 
 
 def leaves(settings: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

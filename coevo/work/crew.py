@@ -15,6 +15,7 @@ from coevo.services.functions import Function, load_function
 from coevo.services.materials import Materials
 from coevo.services.models.journal import Journal
 from coevo.services.models.roster import Roster
+from coevo.services.trail import trail
 from coevo.work import auditors, solving
 from coevo.work.asking import Asker
 from coevo.work.flow import both
@@ -145,11 +146,13 @@ class Crew:
             reply = await self.solve(skill.text, question, sample)
             return reply
 
-        try:
-            given, rubric = await both(answer(), self.grader.rubric(generator, question))
-            return Rollout(question, given, await self.grader.marks(question, given.text, rubric, sample))
-        except Unusable as error:
-            return Rollout(question, reply, problem=str(error))
+        with trail() as calls:
+            try:
+                given, rubric = await both(answer(), self.grader.rubric(generator, question))
+                marks, problem = await self.grader.marks(question, given.text, rubric, sample), ""
+            except Unusable as error:
+                marks, problem = None, str(error)
+        return Rollout(question, reply, marks, problem, tuple(sorted(calls)))
 
     async def acquainted(
         self,

@@ -17,6 +17,7 @@ from coevo.domain.skill import Skill
 from coevo.domain.splits import Placed
 from coevo.domain.statistics import Comparison, compare
 from coevo.domain.text import is_chinese, length
+from coevo.services.trail import trail
 from coevo.work.auditors import model_chooser
 from coevo.work.crew import Crew
 from coevo.work.flow import both, together
@@ -108,13 +109,15 @@ class Evaluation:
             replies.append(await contender(question, sample))
             return replies[-1]
 
-        try:
-            grade = self._by_gold if measure == "gold" else self._by_criteria
-            answer, marks = await grade(example, key, attempt)
-            constraints = await self._constraints(example, answer.text, marks)
-            return Rollout(question, answer, replace(marks, grades=(*marks.grades, *constraints)))
-        except Unusable as error:
-            return Rollout(question, next(iter(replies), None), problem=str(error))
+        with trail() as calls:
+            try:
+                grade = self._by_gold if measure == "gold" else self._by_criteria
+                answer, marks = await grade(example, key, attempt)
+                constraints = await self._constraints(example, answer.text, marks)
+                rollout = Rollout(question, answer, replace(marks, grades=(*marks.grades, *constraints)))
+            except Unusable as error:
+                rollout = Rollout(question, next(iter(replies), None), problem=str(error))
+        return replace(rollout, calls=tuple(sorted(calls)))
 
     async def _constraints(self, example: Example, answer: str, marks: Marks) -> list[Grade]:
         """They bind whatever the measure is, though they are no part of its score."""

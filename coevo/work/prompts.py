@@ -1,6 +1,7 @@
 """Turning a template and its values into chat messages."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from jinja2 import DictLoader, StrictUndefined, TemplateError
@@ -23,25 +24,33 @@ def quoted(text: str) -> str:
     return _OUR_TAGS.sub("&lt;", text)
 
 
+@lru_cache(4)
+def _environment(templates: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
+    # Templates are cut before they are rendered, so that no inserted text can start a message.
+    parts = {
+        f"{name}#{n}": part for name, text in templates for n, part in enumerate(_USER_PART.split(text, maxsplit=1))
+    }
+    jinja = SandboxedEnvironment(
+        loader=DictLoader(dict(templates) | parts),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    jinja.filters.update(quoted=quoted, clipped=clipped, word_count=length)
+    return jinja
+
+
 class Prompts:
     def __init__(self, materials: Materials, description: str) -> None:
-        # Templates are cut before they are rendered, so that no inserted text can start a message.
-        self._parts = {name: _USER_PART.split(text, maxsplit=1) for name, text in materials.templates.items()}
-        sources = {f"{name}#{n}": part for name, parts in self._parts.items() for n, part in enumerate(parts)}
-        self._jinja = SandboxedEnvironment(
-            loader=DictLoader(materials.templates | sources),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-            auto_reload=False,
-        )
-        self._jinja.filters.update(quoted=quoted, clipped=clipped, word_count=length)
+        self._jinja = _environment(tuple(materials.templates.items()))
+        self._with_system = {name for name, text in materials.templates.items() if _USER_PART.search(text)}
         self._shared = {"description": description, "facts": materials.facts.strip()}
 
     def messages(self, purpose: str, /, **values: Any) -> list[dict[str, str]]:
         name = f"{purpose}.j2"
-        roles = ["system", "user"][-len(self._parts[name]) :]
+        roles = ["system", "user"] if name in self._with_system else ["user"]
         try:
             texts = [self._jinja.get_template(f"{name}#{n}").render(self._shared | values) for n in range(len(roles))]
         except (TemplateError, TypeError) as error:

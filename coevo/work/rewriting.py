@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from coevo.domain.audits import Findings
@@ -39,11 +39,14 @@ class Rewriter:
         self, draft: Draft, batch: Sequence[Rollout], aspects: Mapping[str, str], sample: int
     ) -> Candidate:
         failures = sorted((r for r in batch if r.misses), key=lambda r: r.score or 0.0)[:MOST_SHOWN]
+        weakest = _weakest(failures)
+        if self.loop.add_only:  # a small model that is allowed more edits than there are faults makes some up
+            draft = replace(draft, most=min(draft.most, len(weakest)))
         schema = self._schema(draft, ["add"], aspects=array(one_of(aspects), 1, 3))
         reply = await shrinking(
             lambda fewer, room: self.asker.json(
                 "rewrite_solver", schema, sample, **self._shown(draft, fewer, room),
-                skill=draft.skill, aspects=aspects, failures=fewer(failures), weakest=_weakest(failures),
+                skill=draft.skill, aspects=aspects, failures=fewer(failures), weakest=weakest,
             )
         )  # fmt: skip
         return self._candidate(draft, reply, [text for r in batch for text in (r.question.text, r.answer)])

@@ -45,7 +45,14 @@ def typical_sizes(task: Task, materials: Materials, examples: Sequence[Example],
         purpose: Size(sum(rough_tokens(m["content"]) + 4 for m in prompts.messages(purpose, **values)), completion)
         for purpose, (values, completion) in _samples(task, materials, example, answer).items()
     }
-    grown_skill = rough_tokens(materials.solver_seed) + 2 * _LINE * min(task.budget.steps, 3)
+    # Halfway through the run. In a shared trial an answer's skill also holds half of the edits on trial.
+    loop, steps = task.loop, task.budget.steps
+    edits = (
+        min(loop.max_edits * steps, loop.trial_width + steps) / 2
+        if loop.method == "coevo"
+        else loop.max_edits * steps / 4
+    )
+    grown_skill = rough_tokens(materials.solver_seed) + min(edits * 1.7 * _LINE, loop.max_growth)
     return sizes | {"answer": Size(grown_skill + rough_tokens(example.question.text) + 8, answer)}
 
 

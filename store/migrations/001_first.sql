@@ -77,9 +77,12 @@ CREATE TABLE rollouts (
     answer            TEXT,
     score             REAL,  -- null is unscored, and `problem` says why
     grades            JSON NOT NULL,
-    problem           TEXT NOT NULL
+    problem           TEXT NOT NULL,
+    calls             JSON NOT NULL  -- the journal's keys for the calls behind it
 );
 CREATE INDEX rollouts_by_run ON rollouts (run_id, split, step);
+CREATE INDEX rollouts_by_question ON rollouts (run_id, question_id);
+CREATE INDEX unscored_rollouts ON rollouts (run_id, question_id) WHERE score IS NULL;
 
 CREATE TABLE structural_audits (
     id                INTEGER PRIMARY KEY,
@@ -92,7 +95,8 @@ CREATE TABLE structural_audits (
     adequacy          REAL NOT NULL,
     rationale         TEXT NOT NULL,
     bad_answer        TEXT NOT NULL,
-    repair            TEXT NOT NULL
+    repair            TEXT NOT NULL,
+    calls             JSON NOT NULL
 );
 CREATE INDEX structural_audits_by_run ON structural_audits (run_id, step);
 
@@ -107,7 +111,8 @@ CREATE TABLE near_ties (
     second        TEXT NOT NULL,
     reason        TEXT NOT NULL,
     margin_before REAL,
-    margin_after  REAL
+    margin_after  REAL,
+    calls         JSON NOT NULL
 );
 CREATE INDEX near_ties_by_run ON near_ties (run_id, step);
 
@@ -136,6 +141,10 @@ CREATE TABLE journal (
     request           JSON NOT NULL
 );
 CREATE UNIQUE INDEX journal_by_key ON journal (job, key);
+-- It holds all that the sums need, so that they never read the requests.
+CREATE INDEX journal_sums ON journal (
+    job, role, purpose, model, is_function, status, step, commits, prompt_tokens, completion_tokens, usd, seconds, key
+);
 
 -- What an endpoint refused once, and is not asked again.
 CREATE TABLE adaptations (

@@ -20,6 +20,10 @@ def main(model: str) -> None:
     params.port = 0  # any free one
     params.ui = False
     params.verbosity = 1  # errors only
+    if hasattr(os, "sched_getaffinity"):  # llama.cpp counts the machine's cores, not those that it may use
+        allowed = len(os.sched_getaffinity(0))
+        if allowed < (os.cpu_count() or 1):
+            params.cpuparams.n_threads = params.cpuparams_batch.n_threads = allowed
     params.n_parallel = SLOTS
     params.n_ctx = 0  # the model's own
     params.fit_params = False  # fitting may shrink the context

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from coevo.domain.errors import CoevoError, Stopped, TooLong, Unusable
 from coevo.domain.events import Event, Listener
 from coevo.domain.task import Model, Role, Task
+from coevo.services import trail
 from coevo.services.models.meter import Meter
 from coevo.services.models.prices import spent_so_far
 from coevo.services.store.calls import PROBE, Call, CallLog, Spend, Usage
@@ -35,6 +36,7 @@ class Journal:
     ) -> T:
         """What `read` makes of the call stored under `key`, which is made first if need be."""
         self.refuse_if_halted()
+        trail.note(key)
         call = None if key in self._pending else self.log.find(key)
         if call is None:
             if key not in self._pending:

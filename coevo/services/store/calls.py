@@ -97,8 +97,10 @@ _SUMS = f"""
     SELECT max(id), role, purpose, model, is_function, count(*), sum(status = 'ok'),
            sum({_FAILED} AND (key IS NOT NULL OR :committed)), sum(prompt_tokens), sum(completion_tokens),
            CASE WHEN count(usd) = count(*) THEN total(usd) END
-    FROM journal NOT INDEXED WHERE id > :after AND job = :job AND commits < :commits GROUP BY role, purpose, model
+    FROM journal {{}} AND job = :job AND commits < :commits GROUP BY role, purpose, model
 """
+_SUMS_SINCE = _SUMS.format("NOT INDEXED WHERE id > :after")
+_SUMS_OF_ALL = _SUMS.format("INDEXED BY journal_sums WHERE commits >= :after")
 
 
 class CallLog:
@@ -106,8 +108,7 @@ class CallLog:
         self.store, self.job = store, job
         (first,) = store.execute("SELECT min(id) FROM journal WHERE job = ?", (job,)).fetchone()
         (last,) = store.execute("SELECT max(id) FROM journal").fetchone()
-        self._before_job = first - 1 if first else last or 0
-        self._summed_to = self._before_job
+        self._summed_to = first - 1 if first else last or 0
         self._sums: dict[tuple[str, str, str], Usage] = {}
 
     def find(self, key: str) -> Call | None:
@@ -150,11 +151,14 @@ class CallLog:
         self.store.execute(sql, (input, output, self.job, role, model))
 
     def usage(self) -> list[Usage]:
-        return [Usage(*row[1:]) for row in self._summed(self._before_job)]
+        return [Usage(*row[1:]) for row in self._summed(_SUMS_OF_ALL, 0)]
+
+    def usage_of(self, commit: int) -> list[Usage]:
+        return [Usage(*row[1:]) for row in self._summed(_SUMS_OF_ALL, commit, commit + 1)]
 
     def finished_usage(self, commits: int) -> list[Usage]:
         """Of the steps committed so far. These no longer change, so each row is summed once."""
-        for last, *row in self._summed(self._summed_to, commits):
+        for last, *row in self._summed(_SUMS_SINCE, self._summed_to, commits):
             new = Usage(*row)
             key = new.role, new.purpose, new.model
             self._sums[key] = self._sums[key] + new if key in self._sums else new
@@ -163,12 +167,12 @@ class CallLog:
 
     def recent_usage(self) -> list[Usage]:
         """Of the calls that `finished_usage` has not summed yet."""
-        return [Usage(*row[1:]) for row in self._summed(self._summed_to)]
+        return [Usage(*row[1:]) for row in self._summed(_SUMS_SINCE, self._summed_to)]
 
-    def _summed(self, after: int, commits: int | None = None) -> list[Any]:
+    def _summed(self, sql: str, after: int, commits: int | None = None) -> list[Any]:
         committed = commits is not None
         values = {"after": after, "job": self.job, "commits": commits if committed else 2**62, "committed": committed}
-        return self.store.execute(_SUMS, values).fetchall()
+        return self.store.execute(sql, values).fetchall()
 
 
 def total(usage: list[Usage]) -> Spend:

@@ -103,6 +103,7 @@ class RolloutRow(StepRow, table=True):
     score: float | None
     grades: Any = _json()
     problem: str
+    calls: Any = _json()
 
 
 class AuditRow(StepRow, table=True):
@@ -115,6 +116,7 @@ class AuditRow(StepRow, table=True):
     rationale: str
     bad_answer: str
     repair: str
+    calls: Any = _json()
 
 
 class TieRow(StepRow, table=True):
@@ -127,6 +129,7 @@ class TieRow(StepRow, table=True):
     reason: str
     margin_before: float | None = None
     margin_after: float | None = None
+    calls: Any = _json()
 
 
 class AdaptationRow(SQLModel, table=True):
