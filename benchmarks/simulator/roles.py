@@ -238,7 +238,7 @@ class Player:
         return int(fewest), int(most)
 
     def _most_edits(self) -> int:
-        return int(re.findall(r"Propose 1 to (\d+) edits", self.text)[0])
+        return int(re.findall(r"Propose (?:1|up) to (\d+) edits", self.text)[0])
 
 
 def _aspect(qualities: list[str]) -> str:

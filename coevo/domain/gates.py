@@ -57,7 +57,7 @@ def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, breach: str = "
 
 
 def edit_gate(effect: Effect, untried: Effect, loop: Loop, last_call: bool) -> Decision | None:
-    """Adopt an edit that probably helps, and drop one that probably harms, or promises less than a new one. None is neither."""
+    """Adopt an edit that probably helps. Drop one that probably harms, or trails an untried one. None is neither."""
     price = loop.length_cost * max(0.0, effect.growth - math.log2(FREE_GROWTH) / 2)
     z, needed = (effect.mean - price) / effect.error, NormalDist().inv_cdf(loop.confidence)
     low, high = effect.interval

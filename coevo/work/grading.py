@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from coevo.domain.gates import SUPPORTED
 from coevo.domain.question import Question
 from coevo.domain.rubric import Case, Criterion, Marks, Rubric
 from coevo.domain.skill import Skill
@@ -18,7 +19,10 @@ _GUARD_WEIGHT = 2.0
 def standing_criteria(task: Task, guards: Mapping[str, str]) -> Rubric:
     """No edit to the generator can remove these. Each is an aspect of its own."""
     pinned = [Criterion(f"u{n}", text, HEAVY, f"u{n}") for n, text in enumerate(task.criteria, 1)]
-    return (*pinned, *(Criterion(name, text, _GUARD_WEIGHT, name) for name, text in guards.items()))
+    return (
+        *pinned,
+        *(Criterion(name, text, HEAVY if name == SUPPORTED else _GUARD_WEIGHT, name) for name, text in guards.items()),
+    )
 
 
 @dataclass(frozen=True)

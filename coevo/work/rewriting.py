@@ -82,7 +82,9 @@ class Rewriter:
             id = one_of(free)
             options.append(record(reason=NOTE, op=one_of(["replace"]), id=id, text=TEXT, **aim))
             options.append(record(reason=NOTE, op=one_of(["remove"]), id=id, **aim))
-        return record(edits=array(any_of(options), 1, draft.most))
+        # A model that must propose something, when the trial covers every fault, repeats what is on trial.
+        fewest = 0 if draft.on_trial and not self.loop.add_only else 1
+        return record(edits=array(any_of(options), fewest, draft.most))
 
     def _candidate(self, draft: Draft, reply: dict[str, Any], seen: list[str]) -> Candidate:
         edits = [
