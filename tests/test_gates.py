@@ -141,4 +141,5 @@ def test_edits_that_clash_as_a_whole_are_not_confirmed():
     noisy = [0.2, -0.2] * 4
     assert gates.confirming_gate(paired([0.5] * 8, [0.5 + n for n in noisy]), promised, LOOP).accepted
     assert not gates.confirming_gate(paired([0.5] * 8, [0.35 + n for n in noisy]), promised, LOOP).accepted
-    assert not gates.confirming_gate(moved(0), promised, LOOP).accepted
+    assert not gates.confirming_gate(moved(-0.05), promised, LOOP).accepted
+    assert gates.confirming_gate(moved(0, count=4), promised, LOOP).accepted

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import coevo
 from benchmarks.simulator import World, roles
 from benchmarks.simulator.world import QUALITIES, TACTIC
 from tests.conftest import sql
@@ -29,7 +30,7 @@ def test_true_quality_rises_and_the_generator_learns_what_it_missed(sim, evolve,
         data=KIND.questions(68),
         splits=ROOMY,
         budget={"steps": 5},
-        loop={"method": method, "batch": 8, "generator_every": 3},
+        loop={"method": method, "batch": 8, "generator_every": 3, "max_edits": 12},
     )
     assert KIND.truth(result.solver_skill) > KIND.truth(result.seed_skill) + 0.05
     assert result.report.comparison.gain > 0
@@ -87,9 +88,18 @@ def test_a_new_generator_regrades_the_same_answers(sim, evolve):
 
 
 def test_a_winner_is_measured_afresh(sim, evolve):
-    sim.world = World(useful=1.0, harmful=0.0, flip=0.0, start=-3, missed=0, answer_words=40)
-    evolve(splits={"solver_validation": 10}, loop={"method": "solver-only", "max_edits": 12, "batch": 4})
-    query = "SELECT answer FROM rollouts WHERE split = 'solver_validation' AND solver_version = 1 AND step = ?"
+    sim.meddle = lambda x: (
+        x.say(f"{len(x.body['messages'][0]['content']) - 5} {x.body['seed']}") if x.purpose == "answer" else None
+    )
+    evolve(
+        judge=lambda case: 0.0 if case.answer.startswith("0 ") else 0.5,
+        skill_text="Help.",
+        splits={"solver_validation": 10},
+        loop={"method": "solver-only"},
+    )
+    query = (
+        "SELECT question_id, answer FROM rollouts WHERE split = 'solver_validation' AND solver_version = 1 AND step = ?"
+    )
     as_candidate, as_incumbent = set(sql(query, 1)), set(sql(query, 2))
     assert len(as_incumbent) == 10 and not as_candidate & as_incumbent
 
@@ -173,8 +183,8 @@ def test_the_solver_gets_the_skill_and_the_question_with_no_wrapper(sim, evolve)
 def test_every_call_is_journalled_and_every_edit_has_its_effect(sim, evolve):
     result = evolve()
     assert (result.calls, result.tokens) == (len(sim.seen), sim.tokens.total())
-    edits = sql("SELECT low, effect, high, reason FROM edits WHERE status != 'refused'")
-    assert len(edits) >= 8 and all(low < effect < high and reason for low, effect, high, reason in edits)
+    edits = sql("SELECT low, effect, high, reason FROM edits WHERE status IN ('dropped', 'confirmed', 'undone')")
+    assert len(edits) >= 3 and all(low < effect < high and reason for low, effect, high, reason in edits)
 
 
 def test_guards_are_in_every_rubric_unless_turned_off(sim, evolve):
@@ -216,6 +226,49 @@ def test_rival_edits_to_one_principle_never_share_a_trial(sim, evolve):
     sim.meddle = rivals
     evolve(budget={"steps": 1})
     assert any("Be brief." in x.text for x in sim.seen) and not any("Be thorough." in x.text for x in sim.seen)
+
+
+def propose(sim, *edits):
+    def meddle(x):
+        if x.purpose == "rewrite_solver":
+            x.say({"edits": [{"reason": "", "op": "add", "aspects": ["other"]} | edit for edit in edits]})
+        elif x.purpose == "answer":
+            x.say(x.body["messages"][0]["content"])  # the answer shows which edits it had
+
+    sim.meddle = meddle
+
+
+def test_an_edit_that_helps_alone_cannot_drop_a_placeholder(sim, evolve):
+    propose(sim, {"text": "Quote {{policy}} at LENGTH."}, {"op": "remove", "id": "p1"})
+    result = evolve(
+        skill_text="A LENGTH of {{policy}}.\n\nBe kind.",
+        variables={"policy": "30 days"},
+        judge=lambda case: 1 - case.answer.count("LENGTH") / 2,
+        splits={"train": 10},
+    )
+    assert "{{policy}}" in result.solver_skill
+    assert "placeholder" in sql("SELECT reason FROM edits WHERE number = 2")[0][0]
+
+
+def test_an_edit_that_breaks_a_constraint_does_not_take_good_ones_down_with_it(sim, evolve):
+    propose(sim, {"text": "Be GOOD."}, {"text": "Be GOOD and RUDE."}, {"text": "Be GOOD, truly."})
+    result = evolve(
+        judge=lambda case: case.answer.count("GOOD") / 3,
+        constraints=[lambda case: "RUDE" not in case.answer or len(case.question) % 2 == 0],
+        splits={"train": 12},
+        budget={"steps": 3},
+    )
+    assert result.solver_skill.count("GOOD") == 2 and "RUDE" not in result.solver_skill
+
+
+def test_edits_still_on_trial_at_the_end_go_on_when_the_run_is_extended(evolve):
+    evolve(budget={"steps": 1})
+    open_edits = dict(sql("SELECT number, step FROM edits WHERE status = 'on-trial'"))
+    coevo.resume(budget={"steps": 2})
+    tried = {
+        n for (edits,) in sql("SELECT edits FROM rollouts WHERE step = 2 AND edits NOTNULL") for n in json.loads(edits)
+    }
+    assert open_edits and open_edits.keys() <= tried
 
 
 def test_logprob_grading_asks_one_criterion_a_call(sim, evolve):

@@ -7,7 +7,7 @@ one on the aspects that it aims at. What the average edit is worth, and how much
 
 import math
 import random
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -70,6 +70,12 @@ def halves(edits: Sequence[int], questions: int, seed: str) -> list[dict[int, in
         {edit: flip * (-1) ** (row & column).bit_count() for edit, (column, flip) in zip(edits, columns, strict=True)}
         for row in rng.sample(range(size), questions)
     ]
+
+
+def excess(contrasts: Sequence[Contrast], edit: int, happens: Callable[[Rollout], bool], errors: float) -> int:
+    """How much more often something happens with an edit than without, if by more than so many standard errors."""
+    changes = [c.signs[edit] * (happens(c.one) - happens(c.other)) for c in contrasts if edit in c.signs]
+    return sum(changes) if sum(changes) > errors * math.sqrt(sum(map(abs, changes))) else 0
 
 
 def estimate(contrasts: Sequence[Contrast], aims: Mapping[int, Collection[str]]) -> tuple[dict[int, Effect], Effect]:

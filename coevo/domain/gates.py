@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import NormalDist, fmean, variance
+from statistics import NormalDist, fmean, pvariance
 from typing import Any
 
 from coevo.domain.effects import Effect
 from coevo.domain.paired import Pair, Paired
 from coevo.domain.rubric import Rollout
-from coevo.domain.statistics import noise_margin
+from coevo.domain.statistics import TYPICAL_SPREAD, noise_margin
 from coevo.domain.task import Loop
 
 FREE_GROWTH = 1.25  # answers may grow this much before a candidate must pay for it
@@ -78,7 +78,8 @@ def confirming_gate(
     if objection := _objection(scores, loop, breach):
         return Decision(False, objection, numbers)
     changes = [change for group in scores.cautious().by_group() for change in group]
-    noise = variance(changes) / len(changes) if len(changes) > 1 else 0.0
+    # One typical difference is mixed in, since a few questions that agree are no certainty.
+    noise = (pvariance(changes) + TYPICAL_SPREAD**2 / len(changes)) / len(changes)
     doubt = sum(effect.error**2 for effect in effects) + (promised / 2) ** 2
     pooled = (fmean(changes) * doubt + promised * noise) / (doubt + noise)
     reason = f"{_summary(scores)}; {signed(pooled)} with its edits' own trials"
@@ -119,8 +120,17 @@ def pareto_gate(objectives: Objectives, loop: Loop) -> Decision:
 
 def noise_scaled_pareto_gate(objectives: Objectives, loop: Loop) -> Decision:
     """The same, where a gain must exceed what noise reaches one time in twenty, and a loss half of that."""
-    noise = {name: min(2.0, noise_margin(o)) for name, o in objectives.items()}  # no objective can move by more
-    return _pareto(objectives, {name: (max(loop.delta, n), max(loop.eta, n / 2)) for name, n in noise.items()}, loop)
+    return _pareto(objectives, {name: _scaled_limits(o, loop) for name, o in objectives.items()}, loop)
+
+
+def clearly_lost(objective: Paired, loop: Loop) -> bool:
+    """Whether the noise-scaled gate rejects on this objective, whatever the other shows."""
+    return bool(objective.complete) and objective.gain < -_scaled_limits(objective, loop)[1] - 1e-9
+
+
+def _scaled_limits(objective: Paired, loop: Loop) -> tuple[float, float]:
+    noise = min(2.0, noise_margin(objective))  # no objective can move by more
+    return max(loop.delta, noise), max(loop.eta, noise / 2)
 
 
 def weighted_sum_gate(objectives: Objectives, loop: Loop) -> Decision:

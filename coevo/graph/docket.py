@@ -13,6 +13,7 @@ from coevo.graph.run import Run
 from coevo.services.store.tables import EditRow, RolloutRow, from_json, to_json
 
 REMEMBERED_STEPS = 12  # older evidence is about a skill that has moved on
+_CATCH_ALLS = {"other", "whole"}  # two edits that aim at one of these need not overlap
 _OPEN = ("on-trial", "adopted")
 _OUTCOMES = {"dropped": "tried, and did not help", "undone": "the skill as a whole did no better with it"}
 
@@ -103,7 +104,7 @@ class Docket:
             self.rejected.append((row.decided_step, row.number, self._with_outcome(row)))
 
     def _note_adoption(self, row: EditRow) -> None:
-        self._improved |= dict.fromkeys(set(self.edits[row.number].aspects) - {"other"}, row.decided_step or 0)
+        self._improved |= dict.fromkeys(set(self.edits[row.number].aspects) - _CATCH_ALLS, row.decided_step or 0)
 
     def _with_outcome(self, row: EditRow) -> Edit:
         return replace(self.edits[row.number], refused=_OUTCOMES.get(row.status, row.reason))

@@ -80,12 +80,12 @@ class InnerLoop:
     def _draft(self) -> Draft:
         return self.run.history.draft("solver", self.run.progress.solver, self.run.loop)
 
-    async def _match(self, candidate: Skill, questions: Sequence[Question]) -> Match:
-        """On the same questions and rubrics."""
+    async def _match(self, candidate: Skill, questions: Sequence[Question], baseline: int = 0) -> Match:
+        """On the same questions and rubrics. `baseline` is the incumbent's sample number."""
         run = self.run
-        # An incumbent is always sample 0, and a candidate never: a winner is measured afresh, as it won partly by luck.
+        # A candidate is never sample 0, so a winner is measured afresh as the incumbent: it won partly by luck.
         before, after = await both(
-            run.rollouts(questions, run.solver, run.generator),
+            run.rollouts(questions, run.solver, run.generator, baseline),
             run.rollouts(questions, candidate, run.generator, sample=run.step),
         )
         run.keep_rollouts(before, "solver_validation", run.progress.solver, run.progress.generator)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from coevo.domain.audits import Findings
 from coevo.domain.errors import Unusable
-from coevo.domain.gates import Decision, Objectives, paired_gate
+from coevo.domain.gates import Decision, Objectives, clearly_lost, paired_gate
 from coevo.domain.paired import pair_scores
 from coevo.domain.skill import Skill, parse_generator
 from coevo.domain.task import Loop
@@ -64,7 +64,7 @@ def by_audits_in_turn(rule: Callable[[Objectives, Loop], Decision]) -> Generator
         for each in audits:
             if (found := await each.objective(run, candidate)).pairs:
                 objectives[each.name] = found
-            if found.complete and found.gain < -run.loop.eta:
+            if clearly_lost(found, run.loop):
                 break
         return rule(objectives, run.loop)
 

@@ -53,9 +53,9 @@ class Run:
         self.journal.step = step
         self.journal.listener(Event("stage", doing))
 
-    def batch(self, size: int | None = None, among: int | None = None) -> list[Question]:
+    def batch(self, size: int | None = None, among: Sequence[Question] = ()) -> list[Question]:
         """This step's train questions. They come round in turn."""
-        train = self.questions["train"][:among]
+        train = among or self.questions["train"]
         size = min(size or self.loop.batch, len(train))
         return [train[((self.step - 1) * size + n) % len(train)] for n in range(size)]
 

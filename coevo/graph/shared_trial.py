@@ -8,14 +8,14 @@ from dataclasses import replace
 from heapq import nlargest
 
 from coevo.domain.edits import Candidate, with_edits
-from coevo.domain.effects import Contrast, Effect, estimate, halves
+from coevo.domain.effects import Contrast, Effect, estimate, excess, halves
 from coevo.domain.gates import Decision, confirming_gate, edit_gate
 from coevo.domain.question import Question
 from coevo.domain.rubric import Rollout
-from coevo.domain.skill import Skill
+from coevo.domain.skill import Skill, placeholders
 from coevo.domain.text import length
 from coevo.graph.docket import Docket
-from coevo.graph.inner import InnerLoop
+from coevo.graph.inner import InnerLoop, Match
 from coevo.graph.run import Run
 from coevo.graph.state import Proposal
 from coevo.services.store.tables import EditRow
@@ -23,6 +23,7 @@ from coevo.work.flow import together
 from coevo.work.rewriting import MOST_SHOWN, Draft
 
 POOL_STEPS = 3  # the trial comes back to the same questions after this many steps, as a rubric costs a call
+_POOL_LIFE = 32  # steps, at most
 _LONGEST_TRIAL = 8  # steps
 
 
@@ -57,7 +58,7 @@ class SharedTrial(InnerLoop):
         on_trial = docket.on_trial
         if not on_trial and proposal.refusal:
             run.decide("solver", proposal.candidate, proposal.refusal)
-        run.begin(run.step, f"Step {run.step}: trying {len(on_trial)} edits in the same rollouts")
+        run.begin(run.step, f"Step {run.step}: answering with the edits on trial ({len(on_trial)})")
         docket.add_round(await self._round(on_trial) if on_trial else [])
         adopted = self._decide_edits(last=False)
         run.commit(run.progress.after_shared_step(adopted, tried=any(c.scored for c in docket.rounds[-1])))
@@ -85,9 +86,16 @@ class SharedTrial(InnerLoop):
             on_trial=docket.of(docket.on_trial),
         )
 
+    def _pool(self) -> list[Question]:
+        """The train questions in use. It moves on with each new generator, when their rubrics are void anyway."""
+        run, size = self.run, self.run.loop.trial_questions
+        train = run.questions["train"]
+        moved_at = max(run.progress.generator_since, (run.step - 1) // _POOL_LIFE * _POOL_LIFE)
+        return [train[(moved_at * size + n) % len(train)] for n in range(min(POOL_STEPS * size, len(train)))]
+
     async def _round(self, on_trial: list[EditRow]) -> list[Contrast]:
         run, working = self.run, self.working
-        questions = run.batch(run.loop.trial_questions, among=POOL_STEPS * run.loop.trial_questions)
+        questions = run.batch(run.loop.trial_questions, among=self._pool())
 
         async def contrast(question: Question, signs: dict[int, int]) -> Contrast:
             sides = ([self.docket.edits[n] for n, sign in signs.items() if sign == side] for side in (1, -1))
@@ -100,53 +108,52 @@ class SharedTrial(InnerLoop):
         return await together(map(contrast, questions, design))
 
     def _decide_edits(self, last: bool) -> bool:
-        """Whether any was adopted."""
+        """Whether any was adopted. At the `last`, what is still open stays on trial, in case the run is extended."""
         run, docket = self.run, self.docket
         contrasts = docket.evidence()
         tried = {number for contrast in contrasts for number in contrast.signs}
         effects, untried = estimate(contrasts, {number: docket.edits[abs(number)].aspects for number in tried})
         adopted = len(docket.adopted)
         for row in sorted(docket.on_trial, key=lambda row: -effects.get(row.number, Effect()).mean):
-            overtaken = docket.overtaken_in(row.number) == run.step
-            effect = effects.get(row.number, Effect())
-            if overtaken and not last:
-                continue
+            effect, overdue = effects.get(row.number, Effect()), run.step - row.step + 1 >= _LONGEST_TRIAL
             if effect.questions:
                 docket.measure(row, effect)
             effect = replace(effect, growth=0.0) if run.crew.task.wants_length else effect
-            decision = edit_gate(effect, untried, run.loop, last or run.step - row.step + 1 >= _LONGEST_TRIAL)
-            if decision and (overtaken or not effect.questions):
-                decision = Decision(False, "an edit with the same aim was adopted, and this one was not measured since")
-            if decision := self._objection(row, contrasts, decision) or decision:
+            decision = edit_gate(effect, untried, run.loop, last or overdue)
+            adopting = bool(decision and decision.accepted)
+            if objection := self._objection(row, contrasts, adopting):
+                docket.decide(row, Decision(False, objection))
+            elif decision and (docket.overtaken_in(row.number) < run.step if adopting else not last):
                 docket.decide(row, decision)
         return len(docket.adopted) > adopted
 
-    def _objection(self, row: EditRow, contrasts: list[Contrast], decision: Decision | None) -> Decision | None:
-        """What an effect on the scored answers cannot show."""
-        sides = [(c.one, c.other)[:: c.signs[row.number]] for c in contrasts if row.number in c.signs]
-        with_it, without = (
-            sum(not pair[side].marks and bool(pair[1 - side].marks) for pair in sides) for side in (0, 1)
-        )
-        if with_it - without > 2.5 * (with_it + without) ** 0.5:
-            return Decision(False, f"{with_it} answers with it could not be scored, against {without} without it")
-        if not (decision and decision.accepted):
-            return None
-        grown, cap = with_edits(self.working, self.docket.of([row])), super()._draft().max_length
-        if length(grown.text) > max(cap, length(self.working.text)):
-            return Decision(False, f"{decision.reason}, but the skill would pass its cap of {cap} words")
-        return None
+    def _objection(self, row: EditRow, contrasts: list[Contrast], adopting: bool) -> str:
+        """What an effect on the score cannot show."""
+        if unscored := excess(contrasts, row.number, lambda rollout: not rollout.marks, errors=2.5):
+            return f"{unscored} more answers could not be scored with it than without"
+        if broken := excess(contrasts, row.number, lambda rollout: bool(rollout.broken_constraints), errors=1.5):
+            return f"{broken} more answers broke a hard constraint with it than without"
+        if not adopting:
+            return ""
+        # It was allowed beside the edits that it came with, which may not have been adopted.
+        working, cap = self.working, super()._draft().max_length
+        grown = with_edits(working, self.docket.of([row]))
+        if placeholders(grown.text) != placeholders(working.text):
+            return "it helps, but the skill would lose a placeholder"
+        too_long = length(grown.text) > max(cap, length(working.text))
+        return f"it helps, but the skill would pass its cap of {cap} words" if too_long else ""
 
     async def _confirm(self, adopted: list[EditRow]) -> int | None:
         run, docket = self.run, self.docket
         candidate = Candidate(self.working, tuple(docket.of(adopted)))
         # A constraint must hold on every question; a score needs only enough to catch a clash.
         most = None if run.crew.task.constraints else run.loop.trial_questions
-        match = await self._match(candidate.skill, run.questions["solver_validation"][:most])
+        match = await self._match(candidate.skill, run.questions["solver_validation"][:most], baseline=run.step)
         effects = [Effect.within(row.low or 0.0, row.high or 0.0) for row in adopted]
         decision = confirming_gate(match.scores, effects, run.loop, match.growth, match.breach)
         version, winner = run.next_version("solver"), run.decide("solver", candidate, decision)
-        if all(any(rollout.broken_constraints for rollout in side) for side in (match.before, match.after)):
-            return None  # the incumbent breaks it too, so these edits stay, and later ones may finish the job
+        if not winner and self._blameless(match):
+            return None  # they stay adopted, and meet the next confirmation
         for row in adopted:
             docket.close(row, "confirmed" if winner else "undone", version=version)
         for row in docket.on_trial if not winner else ():
@@ -154,3 +161,12 @@ class SharedTrial(InnerLoop):
             if edit.op != "add" and any(edit.id == undone.id for undone in candidate.edits):
                 docket.close(row, "dropped", "the principle that it changes was undone")
         return winner
+
+    def _blameless(self, match: Match) -> bool:
+        """Whether the candidate was rejected for missing scores or broken constraints, and had no more of them."""
+        sides = match.before, match.after
+        if match.scores.undecidable(self.run.loop.min_coverage):
+            before, after = (sum(not rollout.marks for rollout in side) for side in sides)
+            return after <= before
+        before, after = (sum(bool(rollout.broken_constraints) for rollout in side) for side in sides)
+        return 0 < after <= before

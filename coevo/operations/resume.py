@@ -116,6 +116,8 @@ def _bound(old: Task, settings: Mapping[str, Any], worked: set[str]) -> str:
     for name in sorted(Task.model_fields.keys() - _FREE_AT_THE_TOP - {"model", "roles", "grading"}):
         if getattr(old, name) != getattr(new, name):
             return name
+    if old.loop.audit_back_off != new.loop.audit_back_off:
+        return "loop.generator_every"
     for name in (*task_file.FUNCTIONS, *task_file.FUNCTION_LISTS):
         was, now = getattr(old, name), getattr(new, name)
         if len(was) != len(now) if name in task_file.FUNCTION_LISTS else (was is None) != (now is None):

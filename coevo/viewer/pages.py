@@ -132,8 +132,12 @@ def _questions(record: Record, query: Query, id: str = "") -> Row:
     return {"questions": found, "filters": answers.FILTERS}
 
 
-def _grades(record: Record, query: Query, aspect: str, split: str, step: str, solver: str) -> Row:
-    return {"aspect": aspect, "solver": solver, "grades": answers.grades(record, aspect, split, int(step), int(solver))}
+def _grades(record: Record, query: Query, aspect: str, split: str, step: str, solver: str, generator: str) -> Row:
+    return {
+        "aspect": aspect,
+        "solver": solver,
+        "grades": answers.grades(record, aspect, split, int(step), int(solver), int(generator)),
+    }
 
 
 def _calls(record: Record, query: Query, id: str = "", source_id: str = "") -> Row:

@@ -75,9 +75,11 @@ def heat_map(record: Record) -> Row:
     return {"groups": groups, "columns": list(columns.values()), "rows": rows if columns else []}
 
 
-def grades(record: Record, aspect: str, split: str, step: int, solver: int) -> list[Row]:
+def grades(record: Record, aspect: str, split: str, step: int, solver: int, generator: int) -> list[Row]:
     """What one cell of the heat map is the mean of."""
-    rollouts = (r for r in record.rollouts(split, step) if r["solver_version"] == solver)
+    rollouts = (
+        r for r in record.rollouts(split, step) if (r["solver_version"], r["generator_version"]) == (solver, generator)
+    )
     found = [
         grade | {"rollout": r} for r in rollouts for grade in r["grades"] if grade["criterion"]["aspect"] == aspect
     ]

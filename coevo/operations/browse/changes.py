@@ -66,13 +66,15 @@ def diff(before: Skill, after: Skill) -> list[Row]:
 
 
 def by_question(rollouts: list[Row], old: int, new: int) -> dict[str, Row]:
-    """Two solver versions' scores, under the rubrics that the newer one met."""
-    generator = next((r["generator_version"] for r in reversed(rollouts) if r["solver_version"] == new), None)
+    """Two solver versions' scores, as the gate saw them: a step may grade them again afterwards."""
+    generator = next((r["generator_version"] for r in rollouts if r["solver_version"] == new), None)
     scores = {
-        (r["question_id"], r["solver_version"]): r["score"] for r in rollouts if r["generator_version"] == generator
+        (r["question_id"], r["solver_version"]): r["score"]
+        for r in reversed(rollouts)
+        if r["generator_version"] == generator
     }
     found = {}
-    for id, _ in scores:
+    for id, _ in reversed(scores):
         before, after = scores.get((id, old)), scores.get((id, new))
         change = None if before is None or after is None else after - before
         found[id] = {"question_id": id, "before": before, "after": after, "change": change}
