@@ -30,7 +30,7 @@ def test_true_quality_rises_and_the_generator_learns_what_it_missed(sim, evolve,
         data=KIND.questions(68),
         splits=ROOMY,
         budget={"steps": 5},
-        loop={"method": method, "batch": 8, "generator_every": 3, "max_edits": 12},
+        loop={"method": method, "batch": 8, "generator_every": 3, "max_edits": 12, "eta": 1.0},
     )
     assert KIND.truth(result.solver_skill) > KIND.truth(result.seed_skill) + 0.05
     assert result.report.comparison.gain > 0
@@ -172,8 +172,8 @@ def test_each_near_tie_is_asked_in_both_orders_and_position_alone_prefers_nothin
 
 
 def test_the_solver_gets_the_skill_and_the_question_with_no_wrapper(sim, evolve):
-    sim.world = KIND
-    result = evolve(budget={"steps": 3})
+    propose(sim, {"text": "Be GOOD."})
+    result = evolve(judge=lambda case: "GOOD" in case.answer)
     (question,), *_ = sql("SELECT text FROM questions WHERE split = 'test'")
     sent = [x.body["messages"] for x in sim.seen if x.purpose == "answer"]
     assert result.solver_skill != result.seed_skill
@@ -259,6 +259,15 @@ def test_an_edit_that_breaks_a_constraint_does_not_take_good_ones_down_with_it(s
         budget={"steps": 3},
     )
     assert result.solver_skill.count("GOOD") == 2 and "RUDE" not in result.solver_skill
+
+
+def test_the_description_is_tried_as_an_edit_and_kept_only_if_it_helps(sim, evolve):
+    propose(sim, {"text": "Stay calm."})
+    for helps in (True, False):
+        result = evolve(
+            description="Name the AISLE.", judge=lambda case, h=helps: 0.5 * (("AISLE" in case.answer) == h)
+        )
+        assert ("Name the AISLE." in result.solver_skill) == helps
 
 
 def test_edits_still_on_trial_at_the_end_go_on_when_the_run_is_extended(evolve):

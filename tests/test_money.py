@@ -3,6 +3,7 @@
 import pytest
 
 import coevo
+from benchmarks.simulator import World
 from tests.conftest import command, sql
 from tests.reliability import ask, only, printed, short_waits, stop_of  # noqa: F401
 
@@ -77,7 +78,8 @@ def test_a_usd_cap_added_later_covers_the_earlier_calls(sim, evolve):
 
 
 def test_the_dry_run_is_within_a_quarter(sim, task_file):
-    file = task_file(loop={"batch": 4}, budget={"steps": 3}, model=PRICES)
+    sim.world = World(useful=1.0, harmful=0.0)  # a run that adopts nothing has one skill to test, and costs less
+    file = task_file(splits={"train": 12}, loop={"batch": 4}, budget={"steps": 3}, model=PRICES)
     estimate = printed(command("run", file, "--dry-run", "--json"))
     assert sim.requests == 0 and "answers of" in estimate["assumes"]
     assert printed(command("run", file, "--json"))["steps"] == estimate["steps"]

@@ -7,7 +7,7 @@ for confirming the adopted edits as one skill, and only that makes a new version
 from dataclasses import replace
 from heapq import nlargest
 
-from coevo.domain.edits import Candidate, with_edits
+from coevo.domain.edits import Candidate, Edit, Limits, apply_edits, with_edits
 from coevo.domain.effects import Contrast, Effect, estimate, excess, halves
 from coevo.domain.gates import Decision, confirming_gate, edit_gate
 from coevo.domain.question import Question
@@ -55,6 +55,8 @@ class SharedTrial(InnerLoop):
         run, docket = self.run, self.docket
         for edit in proposal.candidate.edits:
             docket.enter(edit)
+        if run.step == 1 and proposal.candidate.changed:
+            self._enter_description()
         on_trial = docket.on_trial
         if not on_trial and proposal.refusal:
             run.decide("solver", proposal.candidate, proposal.refusal)
@@ -85,6 +87,14 @@ class SharedTrial(InnerLoop):
             most=min(draft.most, self._vacancies),
             on_trial=docket.of(docket.on_trial),
         )
+
+    def _enter_description(self) -> None:
+        """The description is a prompt that every user has for free, so it is tried like any edit."""
+        draft, text = self._draft(), self.run.crew.task.description
+        edit = Edit("add", "The task's own description, which the solver has not been given.", text, aspects=("other",))
+        limits = Limits(draft.max_length, self.run.loop.max_aspects, examples=(), sources=text)
+        if text not in draft.skill.text:
+            self.docket.enter(*apply_edits(draft.skill, [edit], limits, draft.last_number, draft.on_trial).edits)
 
     def _pool(self) -> list[Question]:
         """The train questions in use. It moves on with each new generator, when their rubrics are void anyway."""

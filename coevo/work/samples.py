@@ -18,7 +18,7 @@ from coevo.work.grading import standing_criteria
 from coevo.work.prompts import Prompts
 from coevo.work.rubrics import ASPECT_EXAMPLES
 
-ANSWER_TOKENS = 350
+ANSWER_TOKENS = 300
 _LINE = 22  # tokens in a criterion, an aspect or a piece of evidence
 
 
