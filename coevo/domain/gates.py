@@ -16,6 +16,7 @@ FREE_GROWTH = 1.25  # answers may grow this much before a candidate must pay for
 
 SUPPORTED = "supported"  # the id of the guard against unsupported claims
 _INVENTION = 0.15  # by which that guard may fall
+_NO_LIMIT = 2.0  # no objective can move by more
 _PATIENCE = 0.2  # standard errors by which an edit may trail an untried one
 
 # The audit objectives that are available, by name. One that could not be measured is absent, not zero.
@@ -129,8 +130,9 @@ def clearly_lost(objective: Paired, loop: Loop) -> bool:
 
 
 def _scaled_limits(objective: Paired, loop: Loop) -> tuple[float, float]:
-    noise = min(2.0, noise_margin(objective))  # no objective can move by more
-    return max(loop.delta, noise), max(loop.eta, noise / 2)
+    # Two questions often agree by chance, which would pass for no noise at all.
+    noise = noise_margin(objective) if len(objective.by_group()) > 2 else math.inf
+    return min(_NO_LIMIT, max(loop.delta, noise)), min(_NO_LIMIT, max(loop.eta, noise / 2))
 
 
 def weighted_sum_gate(objectives: Objectives, loop: Loop) -> Decision:
@@ -152,7 +154,10 @@ def _pareto(objectives: Objectives, limits: Mapping[str, tuple[float, float]], l
         else f"{' and '.join(gains)} gained, and nothing lost" if gains
         else "no objective gained enough"
     )  # fmt: skip
-    needs = {name: f"needs {signed(delta)}" if delta < 2 else "too few to tell" for name, (delta, _) in limits.items()}
+    needs = {
+        name: f"needs {signed(delta)}" if delta < _NO_LIMIT else "too few to tell"
+        for name, (delta, _) in limits.items()
+    }
     detail = ", ".join(f"{name} {signed(o.gain)} ({needs[name]})" for name, o in objectives.items())
     numbers = {name: o.numbers() | {"delta": limits[name][0], "eta": limits[name][1]} for name, o in objectives.items()}
     return Decision(bool(gains) and not losses, f"{outcome}: {detail}", numbers)

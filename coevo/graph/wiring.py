@@ -17,7 +17,7 @@ from coevo.graph.verdict import give_verdict
 
 
 def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -> StateGraph[State]:
-    graph, inner = StateGraph(State), method.inner(run)
+    graph, inner, audits = StateGraph(State), method.inner(run), method.audits
 
     def node(name: str, work: Any, gives: str = "") -> None:
         async def step(state: State) -> dict[str, Any]:
@@ -36,12 +36,9 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
     node("confirm", lambda _: inner.confirm(last=bool(schedule.stop_reason())))
 
     # The outer loop improves the generator, after K steps or M rejections in a row.
-    node("audit", lambda _: outer.audit(run, method.audits), gives="findings")
+    node("audit", lambda _: outer.audit(run, audits), gives="findings")
     node("distil", lambda state: outer.distil(run, state.findings), gives="proposal")
-    node(
-        "generator_gate",
-        lambda state: outer.generator_trial(run, state.proposal, method.audits, method.generator_gate),
-    )
+    node("generator_gate", lambda state: outer.generator_trial(run, state.proposal, audits, method.generator_gate))
     graph.add_edge("audit", "distil").add_edge("distil", "generator_gate")
     node("regrade", lambda _: inner.regrade())
 
