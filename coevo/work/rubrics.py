@@ -23,7 +23,8 @@ class RubricWriter:
     _recent: dict[tuple[str, str, str, int], tuple[Rubric, set[str]]] = field(default_factory=dict)
 
     async def with_aspects(self, generator: Skill, questions: Sequence[Question]) -> Skill:
-        fewest, most = min(self.loop.min_aspects, self.loop.max_aspects), self.loop.max_aspects
+        fewest = min(self.loop.min_aspects, self.loop.max_aspects)
+        most = fewest if self.loop.add_only else self.loop.max_aspects  # where none can be replaced, room must be left
         schema = record(aspects=array(TEXT, fewest, most))
         examples = list(questions[:ASPECT_EXAMPLES])
         reply = await shrinking(
