@@ -127,7 +127,8 @@ def test_a_shared_trial_tells_each_edits_effect():
         (Effect(0.03, 0.01), False, True),
         (Effect(0.03, 0.01, growth=1.0), False, False),
         (Effect(0.002, 0.01), False, None),
-        (Effect(0.002, 0.01), True, False),
+        (Effect(0.001, 0.01), True, False),
+        (Effect(0.005, 0.01), True, True),
         (Effect(-0.01, 0.01), False, False),
     ],
 )

@@ -1,4 +1,4 @@
-"""The budgets and the worlds, fixed before anything was tuned."""
+"""The budgets and the worlds. Settings are chosen on some worlds, and reported on the others."""
 
 from dataclasses import replace
 

@@ -64,7 +64,7 @@ def edit_gate(effect: Effect, untried: Effect, loop: Loop, last_call: bool) -> D
     low, high = effect.interval
     reason = f"effect {signed(effect.mean)} ({signed(low)} to {signed(high)}) on {effect.questions} questions"
     reason += f", less {points(price)} for longer answers" if price else ""
-    if z > (needed / 2 if last_call else needed):
+    if z > (needed / 4 if last_call else needed):
         return Decision(True, reason)
     floor = max(-needed, min(untried.mean / untried.error, needed) - _PATIENCE)
     return Decision(False, reason) if last_call or z < floor else None

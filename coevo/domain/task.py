@@ -100,7 +100,7 @@ class Loop(Settings):
     batch: Count = 8
     trial_questions: Annotated[int, Field(ge=1, le=256)] = 16
     trial_width: Annotated[int, Field(ge=1, le=64)] = 24
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.84
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
     generator_every: Count = 4  # K
     generator_after_rejections: Count = _by_method(4, 2)  # M
     samples: Annotated[int, Field(ge=2, le=32)] = _by_method(3, 4)  # L

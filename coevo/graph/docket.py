@@ -13,7 +13,6 @@ from coevo.graph.run import Run
 from coevo.services.store.tables import EditRow, RolloutRow, from_json, to_json
 
 REMEMBERED_STEPS = 12  # older evidence is about a skill that has moved on
-_CATCH_ALLS = {"other", "whole"}  # two edits that aim at one of these need not overlap
 _OPEN = ("on-trial", "adopted")
 _OUTCOMES = {"dropped": "tried, and did not help", "undone": "the skill as a whole did no better with it"}
 
@@ -30,10 +29,6 @@ class Docket:
             if row.status not in (*_OPEN, "confirmed")
         ]
         self.last_number = max((int(e.id[1:]) for e in self.edits.values() if not e.refused), default=0)
-        self._improved: dict[str, int] = {}  # by aspect, the last step in which an edit for it was adopted
-        for row in sorted(rows, key=lambda row: row.decided_step or 0):
-            if row.status in ("adopted", "confirmed", "undone"):
-                self._note_adoption(row)
         steps = range(max(1, run.progress.step - REMEMBERED_STEPS + 1), run.progress.step + 1)
         self.rounds = deque(map(self._stored_round, steps), REMEMBERED_STEPS)
 
@@ -49,19 +44,6 @@ class Docket:
 
     def of(self, rows: Sequence[EditRow]) -> list[Edit]:
         return [self.edits[row.number] for row in rows]
-
-    def overtaken_in(self, number: int) -> int:
-        """The last step in which an edit with the same aim was adopted. It may have taken this one's gain."""
-        return max((self._improved.get(aspect, 0) for aspect in self.edits[number].aspects), default=0)
-
-    def evidence(self) -> list[Contrast]:
-        """What an edit on trial showed before it was overtaken is kept under minus its number, as another's."""
-        stale = {row.number: self.overtaken_in(row.number) for row in self.on_trial}
-        return [
-            replace(c, signs={-n if step <= stale.get(n, 0) else n: sign for n, sign in c.signs.items()})
-            for step, contrasts in enumerate(self.rounds, self._run.step - len(self.rounds) + 1)
-            for c in contrasts
-        ]
 
     def enter(self, edit: Edit) -> None:
         run, number = self._run, len(self.edits) + 1
@@ -89,8 +71,6 @@ class Docket:
     def decide(self, row: EditRow, decision: Decision) -> None:
         edit, status = self.edits[row.number], "adopted" if decision.accepted else "dropped"
         self.close(row, status, decision.reason)
-        if decision.accepted:
-            self._note_adoption(row)
         what = brief(edit.text)
         self._run.announce(decision, f"Step {self._run.step}: {status} {edit.op} {edit.id} '{what}': {decision.reason}")
 
@@ -102,9 +82,6 @@ class Docket:
             del self._open[row.number]
         if status not in (*_OPEN, "confirmed"):
             self.rejected.append((row.decided_step, row.number, self._with_outcome(row)))
-
-    def _note_adoption(self, row: EditRow) -> None:
-        self._improved |= dict.fromkeys(set(self.edits[row.number].aspects) - _CATCH_ALLS, row.decided_step or 0)
 
     def _with_outcome(self, row: EditRow) -> Edit:
         return replace(self.edits[row.number], refused=_OUTCOMES.get(row.status, row.reason))

@@ -120,9 +120,9 @@ class SharedTrial(InnerLoop):
     def _decide_edits(self, last: bool) -> bool:
         """Whether any was adopted. At the `last`, what is still open stays on trial, in case the run is extended."""
         run, docket = self.run, self.docket
-        contrasts = docket.evidence()
+        contrasts = [contrast for round in docket.rounds for contrast in round]
         tried = {number for contrast in contrasts for number in contrast.signs}
-        effects, untried = estimate(contrasts, {number: docket.edits[abs(number)].aspects for number in tried})
+        effects, untried = estimate(contrasts, {number: docket.edits[number].aspects for number in tried})
         adopted = len(docket.adopted)
         for row in sorted(docket.on_trial, key=lambda row: -effects.get(row.number, Effect()).mean):
             effect, overdue = effects.get(row.number, Effect()), run.step - row.step + 1 >= _LONGEST_TRIAL
@@ -133,7 +133,7 @@ class SharedTrial(InnerLoop):
             adopting = bool(decision and decision.accepted)
             if objection := self._objection(row, contrasts, adopting):
                 docket.decide(row, Decision(False, objection))
-            elif decision and (docket.overtaken_in(row.number) < run.step if adopting else not last):
+            elif decision and (adopting or not last):
                 docket.decide(row, decision)
         return len(docket.adopted) > adopted
 
