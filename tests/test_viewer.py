@@ -138,9 +138,12 @@ def test_questions_are_filtered_and_searched(stored, site):
     assert listed("only=better")
 
 
-def test_a_line_never_joins_scores_under_different_generators(stored, site):
-    assert stored.generator_version
-    lines = re.findall(r'data-generator="(\d+)" points="([^"]*)"', get(site)[1])
+def test_a_line_never_joins_scores_under_different_generators(sim, evolve):
+    sim.world = WORLD
+    loop = {"method": "no-contrastive", "generator_every": 1, "batch": 4}
+    result = evolve(splits={"generator_validation": 8}, loop=loop)
+    with serving(result.store) as url:
+        lines = re.findall(r'data-generator="(\d+)" points="([^"]*)"', get(f"{url}/runs/{result.run_id}")[1])
     (first, left), (second, right) = ((g, [float(p.split(",")[0]) for p in points.split()]) for g, points in lines)
     assert first != second and max(left) < min(right)
 

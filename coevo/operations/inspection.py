@@ -66,7 +66,7 @@ async def doctor(setup: Setup, store: Path, listener: Listener) -> list[Checkup]
 
 
 async def preview(plan: Plan, store: Path, listener: Listener) -> Preview:
-    setup, forecast = plan.setup, plan.forecast()
+    setup, forecast = plan.setup, plan.forecast
     train = [placed.example for placed in plan.placed if placed.split == "train"]
     questions, seed = [example.question for example in train], setup.materials.solver_seed
     roles: list[Role] = ["solver", "generator", "judge"]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from coevo.domain.errors import InputError
 from coevo.domain.progress import Progress
@@ -50,6 +51,7 @@ class Plan:
         spare = len(independent_groups(examples[: 2 * CAPS["train"]], 0)) - len({p.group for p in placed})
         return cls(setup, placed, max(0, spare))
 
+    @cached_property
     def forecast(self) -> Forecast:
         """Making it renders every template, so a mistake in one shows here."""
         task, examples = self.setup.task, [placed.example for placed in self.placed]
@@ -57,7 +59,7 @@ class Plan:
         return Forecast(task, self.placed, sizes, self.setup.functions.roles.keys())
 
     def require_affordable(self) -> None:
-        forecast, budget = self.forecast(), self.setup.task.budget
+        forecast, budget = self.forecast, self.setup.task.budget
         check_models(self.setup.task, forecast.roles())
         first = forecast.start() + (forecast.step(Progress()) if budget.steps else Counter())
         # A judge of the user's own may need no rubrics, which is known only once it has been called.
@@ -70,7 +72,7 @@ class Plan:
             )
 
     def estimate(self, forecast: Forecast | None = None) -> Estimate:
-        forecast = forecast or self.forecast()
+        forecast = forecast or self.forecast
         check_models(self.setup.task, forecast.roles(), keys=False)
         steps, calls = forecast.whole_run()
         spend = forecast.spend(calls)

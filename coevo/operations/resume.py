@@ -38,7 +38,7 @@ async def resume(store: Path, run: str | None, flags: Mapping[str, Any], listene
         with opened.driving(run_id):
             row = opened.run(run_id)  # again, now that no other process can move it
             plan = Plan(_setup(opened, row, flags, listener), placed_questions(opened, run_id))
-            check_models(plan.setup.task, plan.forecast().roles())
+            check_models(plan.setup.task, plan.forecast.roles())
             spent_so_far(CallLog(opened, run_id), plan.setup.task)  # it may refuse, so before the run is touched
             if plan.setup.task.budget != task_file.build_task(row.task).budget and row.status == "finished":
                 row.progress = row.progress | {"idle": 0}

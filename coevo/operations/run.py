@@ -23,6 +23,7 @@ from coevo.operations.results import Result, result_of
 from coevo.operations.setup import stored_settings
 from coevo.services.models.dialect import REASONING_CAP
 from coevo.services.models.journal import Journal
+from coevo.services.models.roster import fetch_local_models
 from coevo.services.store.calls import Spend
 from coevo.services.store.database import Store
 from coevo.services.store.tables import QuestionRow, RunRow, to_json
@@ -30,6 +31,7 @@ from coevo.services.store.tables import QuestionRow, RunRow, to_json
 
 async def start(plan: Plan, store: Path, listener: Listener, run_id: str | None = None) -> Result:
     plan.require_affordable()
+    fetch_local_models(plan.setup.task, plan.forecast.roles(), listener)
     estimate, run_id = plan.estimate(), run_id or secrets.token_hex(4)
     with Store(store, create=True) as opened, opened.driving(run_id):
         row = _create(opened, run_id, plan)
@@ -65,7 +67,7 @@ async def go_on(store: Store, row: RunRow, plan: Plan, listener: Listener) -> Re
 
 
 async def _drive(store: Store, row: RunRow, plan: Plan, listener: Listener) -> None:
-    setup, forecast = plan.setup, plan.forecast()
+    setup, forecast = plan.setup, plan.forecast
     journal = Journal(store, row.run_id, setup.task, listener)
     journal.commits = row.progress["commits"]
     examples = {split: [p.example for p in plan.placed if p.split == split] for split in ("train", "test")}

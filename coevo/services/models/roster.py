@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from coevo.domain.errors import InputError
-from coevo.domain.events import Event
+from coevo.domain.events import Event, Listener
 from coevo.domain.task import Model, Role, Task
 from coevo.services import local
 from coevo.services.models.endpoint import Endpoint
@@ -32,6 +32,12 @@ def check_models(task: Task, roles: Iterable[Role], keys: bool = True) -> None:
                     f"A usd cap needs the price of {model.name}, which is unknown. Set input_price and output_price "
                     "(dollars for a million tokens) under [model], or cap tokens instead."
                 )
+
+
+def fetch_local_models(task: Task, roles: Iterable[Role], listener: Listener) -> None:
+    """Before a run is recorded, so that a wrong name or a missing extra is bad input and leaves nothing behind."""
+    for name in {model.name for role in roles for model in task.models_for(role) if model.name.startswith(LOCAL)}:
+        local.gguf_file(name.removeprefix(LOCAL), lambda message: listener(Event("notice", message)))
 
 
 @asynccontextmanager

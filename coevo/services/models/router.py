@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import warnings
 from typing import Any
 
 import openai
@@ -17,6 +18,7 @@ PREFIX = "litellm:"
 def _quiet_litellm() -> Any:
     # Unless told otherwise, importing it fetches prices and loads a .env file.
     os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic's remarks on litellm's own types
     import litellm
 
     library: Any = litellm
