@@ -71,7 +71,7 @@ class Docket:
     def decide(self, row: EditRow, decision: Decision) -> None:
         edit, status = self.edits[row.number], "adopted" if decision.accepted else "dropped"
         self.close(row, status, decision.reason)
-        what = brief(edit.text)
+        what = brief(edit.text, 44)
         self._run.announce(decision, f"Step {self._run.step}: {status} {edit.op} {edit.id} '{what}': {decision.reason}")
 
     def close(self, row: EditRow, status: str, reason: str = "", version: int | None = None) -> None:

@@ -90,4 +90,4 @@ class InnerLoop:
         )
         run.keep_rollouts(before, "solver_validation", run.progress.solver, run.progress.generator)
         run.keep_rollouts(after, "solver_validation", run.next_version("solver"), run.progress.generator)
-        return Match(before, after, 1.0 if run.crew.task.wants_length else growth(before, after))
+        return Match(before, after, growth(before, after))

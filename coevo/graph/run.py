@@ -25,7 +25,8 @@ class Run:
     """It holds no test question and no gold rubric, so neither loop can reach one."""
 
     def __init__(self, row: RunRow, crew: Crew, placed: Sequence[Placed]) -> None:
-        self.row, self.crew, self.loop, self.journal = row, crew, crew.task.loop, crew.journal
+        self.row, self.crew, self.journal = row, crew, crew.journal
+        self.loop = crew.task.loop.model_copy(update={"length_cost": 0.0} if crew.task.wants_length else {})
         self.store = crew.journal.log.store
         self.history = History(self.store, row.run_id)
         self.progress = from_json(Progress, row.progress)

@@ -128,7 +128,6 @@ class SharedTrial(InnerLoop):
             effect, overdue = effects.get(row.number, Effect()), run.step - row.step + 1 >= _LONGEST_TRIAL
             if effect.questions:
                 docket.measure(row, effect)
-            effect = replace(effect, growth=0.0) if run.crew.task.wants_length else effect
             decision = edit_gate(effect, untried, run.loop, last or overdue)
             adopting = bool(decision and decision.accepted)
             if objection := self._objection(row, contrasts, adopting):
