@@ -6,8 +6,11 @@ from pathlib import Path
 import coevo
 from benchmarks.simulator import DESCRIPTION, Simulator, World, roles
 
-TRIALS = 40
-CANDIDATES = {"reworded": roles.REWORDED, "noise": roles.NOISY, "easier": roles.EASIER}
+CANDIDATES = {
+    "reworded": (roles.REWORDED, 100),
+    "noise": (roles.NOISY, 20),
+    "easier": (roles.EASIER, 20),
+}  # with trials
 
 
 def passes(method: str, rule: str, seed: int) -> bool:
@@ -30,7 +33,9 @@ def passes(method: str, rule: str, seed: int) -> bool:
 
 
 if __name__ == "__main__":
-    print(f"Simulated. Candidates that passed, of {TRIALS}, on 12 generator-validation questions.")
+    print("Simulated. Candidates that passed, on 12 generator-validation questions.")
     for method in ("coevo", "decoevo"):
-        counts = {name: sum(passes(method, rule, seed) for seed in range(TRIALS)) for name, rule in CANDIDATES.items()}
-        print(method, counts, flush=True)
+        for name, (rule, trials) in CANDIDATES.items():
+            print(
+                f"{method}, {name}: {sum(passes(method, rule, seed) for seed in range(trials))} of {trials}", flush=True
+            )

@@ -5,6 +5,7 @@ python -m benchmarks.overhead [CALLS ...]
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,13 +16,14 @@ from pathlib import Path
 from benchmarks.simulator import DESCRIPTION, World
 
 CALLS_IN_A_STEP = 66
+WORLD = '{"useful": 0.0, "harmful": 1.0}'  # few edits are adopted, so the skill stays under its cap and the run goes on
 COEVO = [sys.executable, "-m", "coevo"]
-PAGES = ["", "/changes", "/changes/solver/1", "/changes/generator/1", "/edits", "/questions", "/ties", "/calls"]
+PAGES = ["", "/changes", "/edits", "/questions", "/ties", "/calls"]
 
 
 def run(folder: Path, url: str, steps: int) -> tuple[int, float, float]:
     """Calls, CPU seconds and peak megabytes."""
-    task = f'description = "{DESCRIPTION}"\ndata = "questions.txt"\nconcurrency = 64\n[loop]\npatience = 1000'
+    task = f'description = "{DESCRIPTION}"\ndata = "questions.txt"\nconcurrency = 64\n[loop]\nconfidence = 0.99999'
     (folder / "task.toml").write_text(task, encoding="utf-8")
     (folder / "questions.txt").write_text("\n".join(World().questions(200)), encoding="utf-8")
     command = [*COEVO, "run", "task.toml", "--model", "simulated", "--base-url", url, "--steps", str(steps), "--json"]
@@ -51,7 +53,8 @@ def read_back(folder: Path) -> None:
         try:
             listed = urllib.request.urlopen(f"{url}/questions?page=4").read().decode()
             question = listed.split("/questions/")[1].split('"')[0]
-            for page in [*PAGES, f"/questions/{question}"]:
+            candidates = re.findall(r'(/changes/\w+/\d+)"', urllib.request.urlopen(f"{url}/changes").read().decode())
+            for page in [*PAGES, *candidates[:2], f"/questions/{question}"]:
                 took = seconds(lambda address: urllib.request.urlopen(address).read(), url + page)
                 print(f"  viewer {page or '/'}: {1000 * took:.0f} ms")
         finally:
@@ -61,7 +64,7 @@ def read_back(folder: Path) -> None:
 def main() -> None:
     print("Simulated endpoint, in another process, over HTTP. Start-up is measured on a run of no steps, and left out.")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.simulator"], **pipes) as endpoint:
+    with subprocess.Popen([sys.executable, "-m", "benchmarks.simulator", "--world", WORLD], **pipes) as endpoint:
         url = endpoint.stdout.readline().strip()
         with tempfile.TemporaryDirectory() as folder:
             start_calls, start_cpu, _ = run(Path(folder), url, 0)

@@ -12,7 +12,8 @@ from typing import Any
 from benchmarks.simulator.world import PER_QUESTION, QUALITIES, TACTIC, World, chance
 
 EASIER = "Accept any passing mention of a quality."
-REWORDED = "Put each criterion in plain words."
+IDLE = "Put each criterion in plain words."  # the rubrics stay the same to the letter
+REWORDED = "Say each criterion in other words."  # they ask the same, but are audited and graded afresh
 NOISY = "Vary the criteria freely from question to question."
 
 _NAMED = re.compile(rf"\b(?:shows|mentions|lacks|improve) ({'|'.join(QUALITIES)})\b")
@@ -104,6 +105,8 @@ class Player:
             for q in wanted
             if q in aspect_of
         ]
+        for criterion in criteria if REWORDED in rules else ():
+            criterion["text"] = criterion["text"].replace("The rest of", "What is left of")
         fewest, most = self._bounds("criteria")
         for n in range(fewest - len(criteria)):
             criteria.append({"aspect": "other", "text": f"The answer is on topic ({n}). {_FILLER}.", "weight": 1})
@@ -181,7 +184,7 @@ class Player:
         lacking = Counter(q for q in re.findall(r"\blacks (\w+)", self.text) if q in QUALITIES and q not in known)
         edits = [("add_aspect", _aspect([quality])) for quality, _ in lacking.most_common(self._most_edits())]
         if not edits or self.rng.random() < self.world.junk:
-            edits = [("add_rule", self.rng.choice([EASIER, REWORDED, NOISY]))]
+            edits = [("add_rule", self.rng.choice([EASIER, IDLE, NOISY]))]
         return {"edits": [{"reason": f"{_FILLER}. {_FILLER}.", "op": op, "text": text} for op, text in edits]}
 
     def questions(self) -> Any:

@@ -25,6 +25,8 @@ class Status:
     def note(self, event: Event) -> None:
         self.latest[event.kind] = event.message
         if event.done is not None:
+            if self._marks and event.done < self._marks[-1][1]:  # a comparison has begun its next run
+                self._marks.clear()
             self._marks[1:] = [(time.monotonic(), event.done)]
 
     @property

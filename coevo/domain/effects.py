@@ -14,6 +14,7 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from coevo.domain.rubric import Rollout
 from coevo.domain.text import length
@@ -26,6 +27,7 @@ _AIMED_SIZES = {0.04: 1.0, 0.12: 2.0, 0.35: 1.0}
 _NOISE_SHARES = {0.95: 1.0, 0.3: 0.1}  # of the differences' mean square
 _LEAST_NOISE = 1e-4
 _Z_95 = 1.96
+_BLAS = ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,13 @@ def estimate(contrasts: Sequence[Contrast], aims: Mapping[int, Collection[str]])
     if not edits:
         return {}, Effect()
     signs = np.array([[contrast.signs.get(edit, 0) for edit in edits] for contrast in contrasts], dtype=float)
+    with _BLAS.limit(limits=1):  # on matrices this small, more threads only spin
+        return _effects(contrasts, edits, signs, aims)
+
+
+def _effects(
+    contrasts: Sequence[Contrast], edits: list[int], signs: Array, aims: Mapping[int, Collection[str]]
+) -> tuple[dict[int, Effect], Effect]:
     shares, regression = _regression(contrasts, signs, [aims[edit] for edit in edits])
     tried = np.abs(signs).sum(0)
     share = (shares * np.abs(signs)).sum(0) / tried
