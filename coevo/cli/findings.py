@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from coevo.cli.reports import VERDICT_STYLES, gain, points, print_spend
-from coevo.cli.terminal import brief, line, plain, table
+from coevo.cli.terminal import line, plain, table
 from coevo.domain.report import MEASURES
+from coevo.domain.text import brief
 from coevo.services.store.calls import Spend
 
 if TYPE_CHECKING:  # a dry run need not wait for the graph library to load

@@ -1,8 +1,9 @@
 """How a run's result is printed."""
 
-from coevo.cli.terminal import brief, diff, line, plain, table
+from coevo.cli.terminal import diff, line, plain, table
 from coevo.domain.report import MEASURES, Report
 from coevo.domain.statistics import Comparison
+from coevo.domain.text import brief
 from coevo.operations.results import Result, Summary, diff_lines
 from coevo.services.store.calls import Spend
 

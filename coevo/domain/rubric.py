@@ -6,6 +6,8 @@ from typing import Any
 
 from coevo.domain.question import Message, Question
 
+MET = 0.9  # a probability or a panel's mean rarely reaches 1, so nearly met counts as met
+
 
 @dataclass(frozen=True)
 class Criterion:
@@ -104,8 +106,8 @@ class Rollout:
 
     @property
     def misses(self) -> list[Grade]:
-        """Worst first. A probability or a panel's mean rarely reaches 1, so nearly met counts as met."""
-        return sorted((g for g in self.grades if g.value < 0.9), key=lambda g: g.criterion.weight * (g.value - 1))
+        """Worst first."""
+        return sorted((g for g in self.grades if g.value < MET), key=lambda g: g.criterion.weight * (g.value - 1))
 
     @property
     def broken_constraints(self) -> list[str]:

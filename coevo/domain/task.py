@@ -90,6 +90,10 @@ class Budget(Settings):
     tokens: Count | None = None
     usd: Annotated[float, Field(gt=0)] | None = None
 
+    @property
+    def capped(self) -> bool:
+        return bool(self.tokens or self.usd)
+
 
 def _by_method(coevo: int, others: int) -> Any:
     return Field(default_factory=lambda settings: coevo if settings.get("method") == "coevo" else others)

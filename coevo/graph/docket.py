@@ -14,6 +14,7 @@ from coevo.services.store.tables import EditRow, RolloutRow, from_json, to_json
 
 REMEMBERED_STEPS = 12  # older evidence is about a skill that has moved on
 _OPEN = ("on-trial", "adopted")
+_TURNED_DOWN = ("refused", "dropped", "undone")
 _OUTCOMES = {"dropped": "tried, and did not help", "undone": "the skill as a whole did no better with it"}
 
 
@@ -24,9 +25,7 @@ class Docket:
         self.edits = {row.number: from_json(Edit, row.edit) for row in rows}
         self._open = {row.number: row for row in rows if row.status in _OPEN}
         self.rejected = [
-            (row.decided_step or 0, row.number, self._with_outcome(row))
-            for row in rows
-            if row.status not in (*_OPEN, "confirmed")
+            (row.decided_step or 0, row.number, self._with_outcome(row)) for row in rows if row.status in _TURNED_DOWN
         ]
         self.last_number = max((int(e.id[1:]) for e in self.edits.values() if not e.refused), default=0)
         steps = range(max(1, run.progress.step - REMEMBERED_STEPS + 1), run.progress.step + 1)
@@ -80,7 +79,7 @@ class Docket:
         self._run.keep(row)
         if status not in _OPEN:
             del self._open[row.number]
-        if status not in (*_OPEN, "confirmed"):
+        if status in _TURNED_DOWN:
             self.rejected.append((row.decided_step, row.number, self._with_outcome(row)))
 
     def _with_outcome(self, row: EditRow) -> Edit:

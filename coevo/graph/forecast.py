@@ -85,7 +85,7 @@ class Forecast:
 
     def cap_in_the_way(self, spent: Spend, calls: Calls) -> str:
         """The cap that these calls would pass, were enough kept back for the verdict; or an empty string."""
-        if not (self.task.budget.tokens or self.task.budget.usd):
+        if not self.task.budget.capped:
             return ""
         return exceeded(self.task.budget, spent + self.with_reserve(calls))
 

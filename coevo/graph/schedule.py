@@ -58,7 +58,7 @@ class Schedule:
         return not self._cap_in_the_way(calls + self.forecast.payback(self.run.progress))
 
     def _cap_in_the_way(self, calls: Calls) -> str:
-        if not (self.forecast.task.budget.tokens or self.forecast.task.budget.usd):
+        if not self.forecast.task.budget.capped:
             return ""
         log, commits = self.run.journal.log, self.run.progress.commits
         usage = log.finished_usage(commits)

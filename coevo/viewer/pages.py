@@ -14,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from coevo.domain.report import MEASURES
+from coevo.domain.rubric import MET
 from coevo.domain.text import brief
 from coevo.operations.browse import answers, calls, changes
 from coevo.operations.browse.record import NotFound, Record, Row
@@ -80,6 +81,7 @@ def templates() -> Environment:
         policy=f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; "
         "connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'",
         measures=MEASURES,
+        met=MET,
         interval_axis=charts.interval_axis,
     )
     jinja.filters.update(

@@ -2,6 +2,7 @@
 
 from difflib import SequenceMatcher
 
+from coevo.domain.rubric import MET
 from coevo.domain.skill import Kind, Skill
 from coevo.operations.browse.record import Page, Record, Row
 
@@ -99,7 +100,7 @@ def _feedback(record: Record, step: int) -> list[Row]:
 
 def _misses(rollouts: list[Row], edit: Row, most: int = _MOST_EVIDENCE) -> list[Row]:
     """The worst misses on the aspects that the edit aims at, one for each question."""
-    missed = [grade | {"rollout": r} for r in rollouts for grade in r["grades"] if grade["value"] < 0.9]
+    missed = [grade | {"rollout": r} for r in rollouts for grade in r["grades"] if grade["value"] < MET]
     aimed = [miss for miss in missed if miss["criterion"]["aspect"] in edit["aspects"]] or missed
     worst = {miss["rollout"]["question_id"]: miss for miss in sorted(aimed, key=lambda miss: -miss["value"])}
     return sorted(worst.values(), key=lambda miss: miss["value"])[:most]

@@ -24,8 +24,7 @@ class Meter:
 
     @asynccontextmanager
     async def reserving(self, worst: Spend) -> AsyncIterator[None]:
-        capped = self.budget.tokens or self.budget.usd
-        while capped and (cap := exceeded(self.budget, sum(self._held, self.spent + worst))):
+        while self.budget.capped and (cap := exceeded(self.budget, sum(self._held, self.spent + worst))):
             if not self._held:
                 raise Stopped(
                     f"The next call could pass the cap of {getattr(self.budget, cap):,} {cap} ({self.spent} so far). "
