@@ -47,6 +47,6 @@ class Progress:
         stepped = self.after_step(self.solver if adopted else None, tried)
         return replace(stepped, measured=self.measured, unconfirmed=True)
 
-    def after_audit(self, winner: int | None, pause: int = 1) -> "Progress":
-        audited = replace(self, since_audit=0, rejections=0, audit_pause=pause)
+    def after_audit(self, winner: int | None, loop: Loop) -> "Progress":
+        audited = replace(self, since_audit=0, rejections=0, audit_pause=self.audit_pause * loop.audit_back_off)
         return audited if winner is None else replace(audited, generator=winner, generator_since=self.step, idle=0)

@@ -39,7 +39,7 @@ class Forecast:
     placed: Sequence[Placed]
     sizes: Mapping[str, Size]
     functions: Collection[Role]  # the roles that a user's function plays, at no cost in tokens
-    one_score: Collection[Role] = ()
+    rubricless: Collection[Role] = ()
     reply_cap: int = USUAL_CAP
 
     @cached_property
@@ -48,7 +48,7 @@ class Forecast:
 
     @property
     def audits(self) -> list[str]:
-        return [] if "judge" in self.one_score else [audit.name for audit in METHODS[self.task.loop.method].audits]
+        return [] if "judge" in self.rubricless else [audit.name for audit in METHODS[self.task.loop.method].audits]
 
     def roles(self) -> list[Role]:
         """Those that a model must play."""
@@ -93,10 +93,10 @@ class Forecast:
         return self.spend(calls + self.verdict(), _MARGIN) + self._last_reservation
 
     def start(self) -> Calls:
-        return _calls("generator", "aspects", "judge" not in self.one_score) + Counter()
+        return _calls("generator", "aspects", "judge" not in self.rubricless) + Counter()
 
     @property
-    def _shares_trials(self) -> bool:
+    def shares_trials(self) -> bool:
         return METHODS[self.task.loop.method].inner is SharedTrial
 
     def confirmation_due(self, progress: Progress) -> bool:
@@ -106,12 +106,12 @@ class Forecast:
 
     def confirmation(self) -> Calls:
         most = self.counts["solver_validation"] if self.task.constraints else self.task.loop.trial_questions
-        count = min(most, self.counts["solver_validation"]) * self._shares_trials
+        count = min(most, self.counts["solver_validation"]) * self.shares_trials
         return self._rollouts(2 * count) + self._rubrics(count)
 
     def payback(self, progress: Progress) -> Calls:
         """An audit or an early confirmation pays only through later steps, so under a cap some must still fit."""
-        steps = min(2 * self.task.loop.generator_every, self.task.budget.steps - progress.step) * self._shares_trials
+        steps = min(2 * self.task.loop.generator_every, self.task.budget.steps - progress.step) * self.shares_trials
         return sum((self._shared_step(progress) for _ in range(steps)), self.confirmation())
 
     def _rollouts(self, count: float) -> Calls:
@@ -126,7 +126,7 @@ class Forecast:
 
     def step(self, progress: Progress) -> Calls:
         """With the confirmation that must follow it, if it is the last."""
-        if self._shares_trials:
+        if self.shares_trials:
             return self._shared_step(progress) + self.confirmation()
         batch, validation = min(self.task.loop.batch, self.counts["train"]), self.counts["solver_validation"]
         solver, generator = progress.measured or (None, None)
@@ -152,7 +152,7 @@ class Forecast:
             held = most["contrastive"]
             pairs = min(loop.pairs_per_question, loop.samples * (loop.samples - 1) / 2 * (0.3 if likely else 1))
             regraded = 2 * held * min(2 * pairs * (0.5 if likely else 1), loop.samples)
-            calls += self._rollouts((batch + held) * loop.samples - batch * (not self._shares_trials))
+            calls += self._rollouts((batch + held) * loop.samples - batch * (not self.shares_trials))
             calls += self._rubrics(held) + self._grades("judge", regraded)
             calls += self._preferences("contrastive_auditor", (batch + held) * pairs)
         return calls
@@ -160,11 +160,11 @@ class Forecast:
     def verdict(self, likely: bool = False) -> Calls:
         """At most, it takes a third side: the control of equal length."""
         test = [placed.example for placed in self.placed if placed.split == "test"]
-        by_function = "evaluator" in self.functions or "judge" in self.one_score
+        by_function = "evaluator" in self.functions or "judge" in self.rubricless
         sides = 2 if likely or by_function or self.task.wants_length else 3
         calls = _calls("solver", "answer", sides * sum(1 + len(e.question.earlier_turns) for e in test))
         if by_function:
-            return calls + self._rubrics(len(test) * ("evaluator" not in self.one_score))
+            return calls + self._rubrics(len(test) * ("evaluator" not in self.rubricless))
         if not has_gold(test, self.task.loop.min_coverage):
             grades = self._grades("judge" if "judge" in self.functions else "evaluator", sides * len(test))
             return calls + self._rubrics(len(test)) + grades + self._preferences("evaluator", len(test))
@@ -179,30 +179,6 @@ class Forecast:
             calls += _calls("solver", "answer", sides * (RUNS - 1) * (gold.protocol == "llmeval-med"))
         return calls
 
-    def whole_run(self) -> tuple[int, Calls]:
-        """The steps that the budget buys, and their calls, if every other candidate of each loop is accepted."""
-        progress, calls, rounds = Progress(), self.start(), 0
-        confirmed = True
-
-        def affords(more: Calls) -> bool:
-            return not self.cap_in_the_way(self.spend(calls), more + self.payback(progress))
-
-        while progress.step < self.task.budget.steps and not self.cap_in_the_way(
-            self.spend(calls), self.step(progress)
-        ):
-            calls += self.step(progress) - self.confirmation()
-            progress = progress.after_step(progress.step + 1 if progress.step % 4 in (0, 3) else None, tried=True)
-            if confirmed := self.confirmation_due(progress) and affords(self.confirmation()):
-                calls += self.confirmation()
-            due = self.audits and progress.audit_due(self.task.loop)
-            if due and affords(self.audit_round()):
-                calls, rounds = calls + self.audit_round(likely=True), rounds + 1
-                progress = progress.after_audit(
-                    rounds if rounds % 2 else None, progress.audit_pause * self.task.loop.audit_back_off
-                )
-        calls += Counter() if confirmed else self.confirmation()
-        return progress.step, calls + self.verdict(likely=True)
-
     @cached_property
     def _last_reservation(self) -> Spend:
         """Even the last call must find room for its worst case."""
@@ -213,7 +189,7 @@ class Forecast:
         return Spend(0, round(prompt + max((cap for _, cap in caps), default=0)), usd)
 
     def _rubrics(self, count: float) -> Calls:
-        return _calls("generator", "rubric", count * ("judge" not in self.one_score))
+        return _calls("generator", "rubric", count * ("judge" not in self.rubricless))
 
     def _grades(self, role: Role, count: float) -> Calls:
         count *= self.task.grading.repeats

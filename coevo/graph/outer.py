@@ -43,7 +43,7 @@ async def generator_trial(run: Run, proposal: Proposal, audits: Sequence[Audit],
     run.begin(run.step, f"Step {run.step}: trying the new generator skill")
     decision = proposal.refusal or await gate(run, audits, proposal.candidate.skill)
     winner = run.decide("generator", proposal.candidate, decision)
-    run.commit(run.progress.after_audit(winner, run.progress.audit_pause * run.loop.audit_back_off))
+    run.commit(run.progress.after_audit(winner, run.loop))
 
 
 def by_audits(rule: Callable[[Objectives, Loop], Decision]) -> GeneratorGate:

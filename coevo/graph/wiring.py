@@ -33,7 +33,7 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
     node("rewrite_solver", lambda state: inner.rewrite(state.batch), gives="proposal")
     node("solver_gate", lambda state: inner.trial(state.proposal))
     graph.add_edge("grade_batch", "rewrite_solver").add_edge("rewrite_solver", "solver_gate")
-    node("confirm", lambda _: inner.confirm(last=bool(schedule.stop_reason())))
+    node("confirm", lambda _: inner.confirm(last=bool(schedule.now.stop_reason())))
 
     # The outer loop improves the generator, after K steps or M rejections in a row.
     node("audit", lambda _: outer.audit(run, audits), gives="findings")
@@ -43,12 +43,12 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
     node("regrade", lambda _: inner.regrade())
 
     # Only this node is handed the test split.
-    node("verdict", lambda _: give_verdict(run, test, schedule.stop_reason()))
+    node("verdict", lambda _: give_verdict(run, test, schedule.now.stop_reason()))
     graph.add_edge("verdict", END)
 
     async def next_node(_: State) -> str:
         run.journal.listener(schedule.progress())
-        return schedule.next()
+        return schedule.now.next()
 
     # Each of these has just committed, so a resume can enter wherever they lead.
     for source in (START, "draw_aspects", "solver_gate", "confirm", "generator_gate", "regrade"):

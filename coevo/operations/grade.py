@@ -51,8 +51,8 @@ async def grade(setup: Setup, answers: Source, store: Path, listener: Listener) 
         for function in setup.functions.sources:  # its failure may have passed, and asking again costs no tokens
             crew.journal.log.forget_failures("judge", function)
         tried = await crew.acquainted("", [r.example for r in first], [r.answer for r in first], roles=["judge"])
-    async with job([] if tried.one_score else ["generator", "judge"]) as crew:
-        crew = replace(crew, one_score=tried.one_score)
+    async with job([] if tried.rubricless else ["generator", "judge"]) as crew:
+        crew = replace(crew, rubricless=tried.rubricless)
         generator = await crew.with_aspects(setup.generator, [row.example.question for row in first])
         working = asyncio.Semaphore(2 * setup.task.concurrency)
         window: deque[asyncio.Task[Graded]] = deque()

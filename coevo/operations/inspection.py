@@ -77,7 +77,7 @@ async def preview(plan: Plan, store: Path, listener: Listener) -> Preview:
         if not (scores := [rollout.score for rollout in rollouts if rollout.score is not None]):
             crew.journal.log.forget_failures_since(0)
             raise CoevoError(f"No answer could be scored. The first problem: {rollouts[0].problem}")
-        forecast = replace(forecast, one_score=crew.one_score).measured(crew.journal.log.usage())
+        forecast = replace(forecast, rubricless=crew.rubricless).measured(crew.journal.log.usage())
         return Preview(
             rollouts, 1 - fmean(scores), cannot_learn(scores), plan.estimate(forecast), crew.journal.meter.spent
         )

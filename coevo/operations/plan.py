@@ -12,6 +12,7 @@ from coevo.domain.splits import CAPS, Placed, independent_groups, split_examples
 from coevo.domain.statistics import TYPICAL_SPREAD, questions_needed, smallest_effect
 from coevo.domain.task import Role
 from coevo.graph.forecast import Forecast
+from coevo.graph.schedule import rehearse
 from coevo.operations.setup import Setup
 from coevo.services.models.roster import check_models
 from coevo.services.store.calls import Spend
@@ -74,7 +75,7 @@ class Plan:
     def estimate(self, forecast: Forecast | None = None) -> Estimate:
         forecast = forecast or self.forecast
         check_models(self.setup.task, forecast.roles(), keys=False)
-        steps, calls = forecast.whole_run()
+        steps, calls = rehearse(forecast)
         spend = forecast.spend(calls)
         return Estimate(
             splits={split: forecast.counts[split] for split in reversed(CAPS)},

@@ -73,10 +73,10 @@ async def _drive(store: Store, row: RunRow, plan: Plan, listener: Listener) -> N
     examples = {split: [p.example for p in plan.placed if p.split == split] for split in ("train", "test")}
     async with setup.crew(journal, forecast.roles(), (p.example for p in plan.placed)) as crew:
         crew = await crew.acquainted(setup.materials.solver_seed, examples["train"])
-        if "judge" in crew.one_score:
+        if "judge" in crew.rubricless:
             message = "Your judge gives one score, so no rubrics are written and the outer loop is skipped."
             listener(Event("notice", message + ("" if setup.task.evaluator else " It gives the verdict too.")))
-        forecast = replace(forecast, one_score=crew.one_score)
+        forecast = replace(forecast, rubricless=crew.rubricless)
         if any(endpoint.server.dialect.reasons for seats in crew.roster.values() for endpoint in seats):
             forecast = replace(forecast, reply_cap=REASONING_CAP)
         run = Run(row, crew, plan.placed)

@@ -72,7 +72,7 @@ class Crew:
     roster: Roster
     journal: Journal
     references: Mapping[str, str]
-    one_score: frozenset[Role] = frozenset()  # the user's judge or evaluator, if it ignores rubrics
+    rubricless: frozenset[Role] = frozenset()  # the user's judge or evaluator, if it ignores rubrics
 
     @cached_property
     def prompts(self) -> Prompts:
@@ -97,7 +97,7 @@ class Crew:
 
     def grader_for(self, role: Role, references: Mapping[str, str]) -> Grader:
         own = self.functions.roles.get(role)
-        if own and role in self.one_score:
+        if own and role in self.rubricless:
             whole = Criterion("whole", own.criterion, HEAVY, "whole")
             return Grader(None, (whole,), FunctionJudge(own, self.journal, role), self.checks, references)
         askers = [Asker(endpoint, self.prompts) for endpoint in self.roster.get(role, [])]
@@ -162,13 +162,13 @@ class Crew:
         roles: Sequence[Role] = ("judge", "evaluator"),
     ) -> "Crew":
         """Tries the user's judges on a real answer, to learn what they return and to fail early if they cannot."""
-        one_score: set[Role] = set()
+        rubricless: set[Role] = set()
         for role in roles:
             if own := self.functions.roles.get(role):
                 judge = FunctionJudge(own, self.journal, role)
                 if await self._gives_one_score(judge, skill, examples[:_TRIES_ON_A_FUNCTION], answers):
-                    one_score.add(role)
-        return replace(self, one_score=frozenset(one_score))
+                    rubricless.add(role)
+        return replace(self, rubricless=frozenset(rubricless))
 
     async def _gives_one_score(
         self, judge: FunctionJudge, skill: str, examples: Sequence[Example], answers: Sequence[str]

@@ -42,7 +42,7 @@ class Evaluation:
 
     @property
     def measure(self) -> MeasureName:
-        if "evaluator" in self.crew.functions.roles or "judge" in self.crew.one_score:
+        if "evaluator" in self.crew.functions.roles or "judge" in self.crew.rubricless:
             return "function"
         return "gold" if has_gold(self.examples, self.crew.task.loop.min_coverage) else "rubrics"
 
