@@ -71,6 +71,7 @@ class Players:
     """The solver and the evaluator. An answer's first word is a number, under which its true quality is kept."""
 
     task, prompts, functions = TASK, PROMPTS, SimpleNamespace(roles={})
+    materials = SimpleNamespace(schema=None)
 
     def __init__(self, scenario: Scenario, seed: str) -> None:
         self.scenario, self.rng = scenario, random.Random(seed)
@@ -124,7 +125,7 @@ async def wins(scenario: Scenario, verdicts: int) -> int:
             after = await evaluation.rollouts(evaluation.contender(f"final {look}"))
             worst = sorted(rollout.score for rollout in after)[: round(scenario.lost * len(after))]
             after = [replace(rollout, marks=None) if rollout.score in worst else rollout for rollout in after]
-            if (await evaluation.report("seed", before, after, alpha_at(look))).verdict == "improved":
+            if (await evaluation.report(("seed", "final"), before, after, alpha_at(look))).verdict == "improved":
                 return True
         return False
 

@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any
 
 from jsonschema import Draft202012Validator
 from pydantic import NonNegativeInt, PositiveInt, validate_call
 
 from coevo.domain import text as texts
-from coevo.domain.rubric import Case
+from coevo.domain.rubric import Case, Rubric
 
 # ASCII, since Chinese puts no space before a number.
 _NUMBER = re.compile(r"(?<!\w)(?<!\d\.)-?(?:\d+(?:,\d{3})*(?:\.\d+)?|(?<!\.)\.\d+)", re.ASCII)
@@ -21,10 +21,12 @@ _NUMBER = re.compile(r"(?<!\w)(?<!\d\.)-?(?:\d+(?:,\d{3})*(?:\.\d+)?|(?<!\.)\.\d
 class Check:
     criterion: str  # what the rewriter is told was missed
     spec: dict[str, Any]  # how a task file would name it, so that any process can resume the run
-    test: Callable[[Case], tuple[bool, str]]
+    test: Callable[[Case], Any]
     needs_reference: bool = False
+    rubric: Rubric = ()  # if it grades several criteria of its own, and not one
+    gist: Callable[[Case], str] | None = None  # all of an answer that it looks at
 
-    def __call__(self, case: Case) -> tuple[bool, str]:
+    def __call__(self, case: Case) -> Any:
         return self.test(case)
 
 
@@ -92,18 +94,30 @@ def json_schema(schema: Mapping[str, Any]) -> Check:
 def exact_answer() -> Check:
     """A numeric reference must equal the answer's last number; any other, the whole answer, in any letter case."""
 
-    def test(case: Case) -> tuple[bool, str]:
-        expected = case.reference.rpartition("####")[2].strip()
-        if not expected:
-            raise ValueError("this row has no reference")
-        if not _NUMBER.fullmatch(expected):
-            same = _bare(case.answer) == _bare(expected)
-            return same, "matches the reference" if same else "differs from the reference"
-        last = _NUMBER.findall(case.answer.replace("−", "-"))[-1:]
-        same = [Decimal(number.replace(",", "")) for number in last] == [Decimal(expected.replace(",", ""))]
-        return same, f"ends with {last[0]}, which is {'right' if same else 'wrong'}" if last else "gives no number"
+    def expected(case: Case) -> str:
+        return case.reference.rpartition("####")[2].strip()
 
-    return Check("The final answer is correct.", {"use": "exact_answer"}, test, needs_reference=True)
+    def gist(case: Case) -> str:
+        if not _NUMBER.fullmatch(expected(case)):
+            return _bare(case.answer)
+        return "".join(map(_plain_number, _NUMBER.findall(case.answer.replace("−", "-"))[-1:]))
+
+    def test(case: Case) -> tuple[bool, str]:
+        if not (wanted := expected(case)):
+            raise ValueError("this row has no reference")
+        if not _NUMBER.fullmatch(wanted):
+            same = gist(case) == _bare(wanted)
+            return same, "matches the reference" if same else "differs from the reference"
+        same = (last := gist(case)) == _plain_number(wanted)
+        return same, f"ends with {last}, which is {'right' if same else 'wrong'}" if last else "gives no number"
+
+    return Check("The final answer is correct.", {"use": "exact_answer"}, test, needs_reference=True, gist=gist)
+
+
+def _plain_number(text: str) -> str:
+    """One spelling for each value: 1,200.50 is 1200.5."""
+    value = Decimal(text.replace(",", "")).normalize(Context(prec=len(text)))
+    return f"{value:f}" if value else "0"
 
 
 def _bare(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from coevo.domain.skill import Skill, placeholders
+from coevo.domain.skill import Part, Skill, parts_of, placeholders
 from coevo.domain.text import is_chinese, length, words
 
 Op = Literal["add", "add_rule", "add_aspect", "replace", "remove"]
@@ -28,6 +28,7 @@ class Edit:
     id: str = ""  # the principle that it changes, or once applied, the one that it made
     aspects: tuple[str, ...] = ()
     refused: str = ""
+    part: Part = "main"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def apply_edits(
             done.append(replace(edit, refused="another edit is changing this principle"))
         elif edit.text and any(words(rival.text) == words(edit.text) for rival in on_trial):
             done.append(replace(edit, refused="it is on trial already"))
-        elif edit.id and edit.id not in {p.id for p in skill.editable}:
+        elif edit.id and edit.id not in {p.id for p in skill.only(edit.part).editable}:
             done.append(replace(edit, refused="this principle cannot be edited"))
         else:
             edited, id = _apply(skill, edit, max(last_number, skill.last_number) + 1)
@@ -86,21 +87,19 @@ def _apply(skill: Skill, edit: Edit, number: int) -> tuple[Skill, str]:
         id = f"a{number}" if edit.id.startswith("a") else edit.id
         return skill.with_body(edit.id, text, id), id
     id = f"a{number}" if edit.op == "add_aspect" else f"p{number}"
-    return skill.with_bullet(id, " ".join(text.split())), id
+    return skill.with_bullet(id, " ".join(text.split()), edit.part), id
 
 
 def _refusal(before: Skill, after: Skill, edit: Edit, limits: Limits) -> str:
     known = f"{limits.sources}\n{before.text}"
     if edit.op != "remove" and not words(edit.text):
         return "it is empty"
-    if any(words(edit.text) == words(p.body) for p in before.principles if edit.text):
+    if any(words(edit.text) == words(p.body) for p in before.only(edit.part).principles if edit.text):
         return "the skill already says this"
-    if placeholders(after.text) != placeholders(before.text):
-        return "it adds or drops a placeholder"
     if "<!--" in edit.text:
         return "it holds a comment, which could mark a fixed section"
-    if length(after.text) > max(limits.max_length, length(before.text)):
-        return f"the skill would pass its cap of {limits.max_length} words"
+    if harm := damage(before, after, limits.max_length):
+        return harm
     if len(after.aspects) > max(limits.max_aspects, len(before.aspects)):
         return f"there are {limits.max_aspects} aspects already, so adding means replacing"
     if invented := _invented(edit.text, known):
@@ -108,6 +107,16 @@ def _refusal(before: Skill, after: Skill, edit: Edit, limits: Limits) -> str:
     if copies(edit.text, limits.examples, known):
         return "it copies a training question or its answer"
     return ""
+
+
+def damage(before: Skill, after: Skill, max_length: int) -> str:
+    """What is wrong with a skill after an edit, however well it scores; or an empty string."""
+    if placeholders(after.text) != placeholders(before.text):
+        return "it adds or drops a placeholder"
+    if parts_of(after.text).get("revision") == "":
+        return "it leaves nothing to ask for the second attempt"
+    too_long = length(after.text) > max(max_length, length(before.text))
+    return f"the skill would pass its cap of {max_length} words" if too_long else ""
 
 
 def _invented(text: str, known: str) -> str:

@@ -35,5 +35,6 @@ class TooLong(Unusable):
 def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     names = list(known)
-    close = get_close_matches(name.lower(), names, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names)}."
+    spelled = {each.lower(): each for each in names}
+    close = get_close_matches(name.lower(), spelled, n=1)
+    return f"Did you mean '{spelled[close[0]]}'?" if close else f"Choose from: {', '.join(names)}."

@@ -93,6 +93,9 @@ def breach(before: Sequence[Rollout], after: Sequence[Rollout]) -> str:
     """What no gain in the score can make up for, or an empty string."""
     if broken := [text for rollout in after for text in rollout.broken_constraints]:
         return f"breaks a hard constraint: {broken[0]}"
+    quits = [new.gave_up - old.gave_up for old, new in zip(before, after, strict=True) if old.marks and new.marks]
+    if sum(quits) > math.sqrt(sum(map(abs, quits))):
+        return f"gives up more: {sum(quits)} more of its answers found nothing"
     # A judge that believes an invented source pays for it on several criteria, and charges for it on one.
     grades = (
         [next((g.value for g in r.grades if g.criterion.id == SUPPORTED), None) for r in side]

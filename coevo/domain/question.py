@@ -1,7 +1,7 @@
 """Questions, and the answer keys that are kept apart from them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from coevo.domain.gold import Gold
@@ -42,6 +42,9 @@ class Question:
         if len(turns) == 1:
             return turns[0].content
         return "\n\n".join(f"{turn.role}: {turn.content}" for turn in turns)
+
+    def continued(self, answer: str, reply: str) -> "Question":
+        return replace(self, messages=(*self.messages, Message("assistant", answer), Message("user", reply)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
@@ -10,12 +10,13 @@ from coevo.domain.paired import mean_lengths
 from coevo.domain.rubric import Answer, Rollout
 from coevo.domain.statistics import MISSING, SURVIVORS, TYPICAL_SPREAD, Comparison, Verdict, questions_needed
 
-MeasureName = Literal["gold", "function", "rubrics"]
+MeasureName = Literal["gold", "function", "rewards", "rubrics"]
 MARKED_GROWTH = 1.05  # past this, a model judge's gain must also beat a control of equal length
 
 MEASURES: dict[MeasureName, str] = {
     "gold": "the gold rubrics",
-    "function": "your own function",
+    "function": "the task's own function",
+    "rewards": "the six rewards",
     "rubrics": "the final generator's rubrics, checked by a rubric-blind preference",
 }
 
@@ -39,6 +40,41 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class Collapse:
+    """Train groups in which no sample stood out."""
+
+    collapsed: int
+    groups: int
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """What a skill's second attempts did to its first. The shares are of criteria, by weight."""
+
+    comparison: Comparison  # the first attempts against the second
+    wrong_to_right: float
+    right_to_wrong: float
+    changed: float  # the share of answers
+    copying: bool
+
+
+@dataclass(frozen=True)
+class Correction:
+    before: Attempts | None  # None for a rival with one attempt
+    after: Attempts
+    control: Comparison  # a vote among first attempts, against the second attempt
+    tokens: Change | None  # for one answer: the vote's, and the two attempts'
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a gain in the measure is still no win."""
+
+    reason: str
+    advice: str
+
+
+@dataclass(frozen=True)
 class Report:
     verdict: Verdict
     reason: str
@@ -52,16 +88,16 @@ class Report:
     usd_per_answer: Change | None = None
     aspects: tuple[Change, ...] = ()
     worse_questions: tuple[Change, ...] = ()
+    f1: tuple[Change, ...] = ()  # of an extraction
+    collapse: Collapse | None = None
+    correction: Correction | None = None
     warnings: tuple[str, ...] = ()
     advice: str = ""  # what would settle a `no-evidence`
 
-
-@dataclass(frozen=True)
-class Objection:
-    """Why a gain in the measure is still no win."""
-
-    reason: str
-    advice: str
+    def unless(self, objection: Objection | None) -> "Report":
+        if objection is None or self.verdict != "improved":
+            return self
+        return replace(self, verdict="no-evidence", reason=objection.reason, advice=objection.advice)
 
 
 _MEND_FAILURES = "Mend what made calls fail (the calls table of the store says why), then run coevo eval."

@@ -1,7 +1,7 @@
 """Rubrics, grades and the one place where grades become a score."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from coevo.domain.question import Message, Question
@@ -16,6 +16,7 @@ class Criterion:
     weight: float = 1.0
     aspect: str = "other"
     hard: bool = False  # a constraint: a skill that misses it cannot be accepted
+    vital: bool = False  # an answer with a zero here has given up, which no gain elsewhere pays for
 
 
 Rubric = tuple[Criterion, ...]
@@ -68,6 +69,12 @@ class Answer:
     text: str
     tokens: int = 0
     usd: float | None = None
+    first: "Answer | None" = None  # the attempt that this one revised
+
+    def having_paid_for(self, others: Sequence["Answer"]) -> "Answer":
+        prices = [answer.usd for answer in (self, *others)]
+        usd = None if None in prices else sum(filter(None, prices))
+        return replace(self, tokens=self.tokens + sum(answer.tokens for answer in others), usd=usd)
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,8 @@ class Rollout:
     marks: Marks | None = None
     problem: str = ""
     calls: tuple[str, ...] = ()  # their keys in the journal
+    first: "Rollout | None" = None  # the attempt that this answer revised
+    better: str = ""  # the best answer of its train group, where this is the worst
 
     @property
     def answer(self) -> str:
@@ -110,5 +119,15 @@ class Rollout:
         return sorted((g for g in self.grades if g.value < MET), key=lambda g: g.criterion.weight * (g.value - 1))
 
     @property
+    def spoiled(self) -> list[Grade]:
+        """Where the first attempt had done better."""
+        earlier = self.first.grades if self.first else ()
+        return [new for new, old in zip(self.grades, earlier, strict=False) if new.value < old.value]
+
+    @property
     def broken_constraints(self) -> list[str]:
         return [g.criterion.text for g in self.grades if g.criterion.hard and g.value < 1]
+
+    @property
+    def gave_up(self) -> bool:
+        return any(g.criterion.vital and not g.value for g in self.grades)

@@ -11,10 +11,13 @@ from markdown_it import MarkdownIt
 from coevo.domain.errors import InputError
 
 Kind = Literal["solver", "generator"]
+Part = Literal["main", "revision"]  # the system prompt, and what asks for a second attempt
 
 ASPECTS_HEADING = "## Aspects"
+REVISION_MARK = "<!-- revision -->"
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w .-]*?)\s*\}\}")
 _FIXED_MARK = re.compile(r"<!--\s*(/?)\s*fixed\s*-->", re.IGNORECASE)
+_REVISION_MARK = re.compile(r"(?:\A|\r\n|\r|\n)(<!--\s*revision\s*-->)", re.IGNORECASE)
 _LIST_MARKER = re.compile(r"\A(?:[-*+]|\d+[.)])[ \t]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -25,6 +28,7 @@ class Principle:
     text: str
     gap: str = "\n"  # the white space after it, kept so that unedited text comes back byte for byte
     fixed: bool = False
+    part: Part = "main"
 
     @property
     def marker(self) -> str:
@@ -65,17 +69,20 @@ class Skill:
     def last_number(self) -> int:
         return max((int(p.id[1:]) for p in self.principles), default=0)
 
-    def with_bullet(self, id: str, body: str) -> "Skill":
-        """A new list item: an aspect at the end, a rule above the aspects."""
+    def only(self, part: Part) -> "Skill":
+        return Skill(tuple(p for p in self.principles if p.part == part and not _REVISION_MARK.fullmatch(p.text)))
+
+    def with_bullet(self, id: str, body: str, part: Part = "main") -> "Skill":
+        """A new list item at the end of its part. A generator's rule goes above the aspects."""
         blocks = list(self.principles)
-        headings = [i for i, p in enumerate(blocks) if p.text == ASPECTS_HEADING and p.fixed]
-        at = headings[0] if headings and not id.startswith("a") else len(blocks)
+        ends = [i for i, p in enumerate(blocks) if (p.text == ASPECTS_HEADING and p.fixed) or p.part == "revision"]
+        at = ends[0] if ends and part == "main" and not id.startswith("a") else len(blocks)
         newline = "\r\n" if "\r\n" in self.text else "\n"
         gap = newline
         if at:
             above = blocks[at - 1]
             gap, blocks[at - 1] = above.gap, replace(above, gap=newline * (1 if above.marker == "- " else 2))
-        blocks.insert(at, Principle(id, f"- {body}", gap))
+        blocks.insert(at, Principle(id, f"- {body}", gap, part=part))
         return replace(self, principles=tuple(blocks))
 
     def with_body(self, id: str, body: str, new_id: str) -> "Skill":
@@ -91,10 +98,13 @@ class Skill:
         return replace(self, principles=tuple(blocks))
 
 
-def parse_skill(text: str) -> Skill:
+def parse_skill(text: str, fixed_head: int = 0) -> Skill:
     """One principle for each paragraph, heading, code block and top-level list item."""
     fixed = _fixed_spans(text)
     starts = [s for s in _block_starts(text) if not any(begin < s < end for begin, end in fixed)]
+    mark = _revision_mark(text)
+    divide = mark.start(1) if mark else len(text)
+    starts += mark.span(1) if mark else ()
     lead = len(text) - len(text.lstrip())
     principles: list[Principle] = []
     for start, stop in pairwise(sorted({lead, *(s for s in starts if s > lead), len(text)})):
@@ -103,8 +113,9 @@ def parse_skill(text: str) -> Skill:
         if not body:  # white space that Markdown does not count as blank
             principles[-1] = replace(principles[-1], gap=principles[-1].gap + block)
             continue
-        locked = any(begin < stop and start < end for begin, end in fixed)
-        principles.append(Principle(f"p{len(principles) + 1}", body, block[len(body) :], locked))
+        locked = start < fixed_head or start == divide or any(begin < stop and start < end for begin, end in fixed)
+        part: Part = "main" if start < divide else "revision"
+        principles.append(Principle(f"p{len(principles) + 1}", body, block[len(body) :], locked, part))
     return Skill(tuple(principles), text[:lead])
 
 
@@ -121,8 +132,22 @@ def parse_generator(text: str) -> Skill:
     return replace(skill, principles=tuple(blocks))
 
 
+def parts_of(text: str) -> dict[Part, str]:
+    """The prompts that a solver skill holds: one, or two where it has a second attempt."""
+    if not (mark := _revision_mark(text)):
+        return {"main": text}
+    return {"main": text[: mark.start()], "revision": text[mark.end() :].strip()}
+
+
 def placeholders(text: str) -> set[str]:
     return set(PLACEHOLDER.findall(text))
+
+
+def _revision_mark(text: str) -> re.Match[str] | None:
+    marks = list(_REVISION_MARK.finditer(text))
+    if len(marks) > 1:
+        raise InputError(f"The skill has {len(marks)} lines of {REVISION_MARK}. There are two attempts, so keep one.")
+    return marks[0] if marks else None
 
 
 def _block_starts(text: str) -> list[int]:

@@ -99,6 +99,10 @@ def _by_method(coevo: int, others: int) -> Any:
     return Field(default_factory=lambda settings: coevo if settings.get("method") == "coevo" else others)
 
 
+def _if_extracting() -> Any:
+    return Field(default_factory=lambda settings: settings.get("event_schema") is not None)
+
+
 class Loop(Settings):
     method: MethodName = "coevo"
     batch: Count = 8
@@ -123,6 +127,11 @@ class Loop(Settings):
     max_aspects: Annotated[int, Field(ge=1, le=64)] = 24
     min_criteria: Count = 4
     max_criteria: Annotated[int, Field(ge=1, le=32)] = 8
+    show_statuses: bool = False
+    stage_one: Annotated[int, Field(ge=0)] = 4  # with two attempts
+    progress_bonus: Annotated[float, Field(ge=0)] = 10
+    group_size: Annotated[int, Field(ge=2, le=32)] = 4  # in extraction
+    negative_schemas: Annotated[int, Field(ge=0)] = 10
 
     @property
     def audit_back_off(self) -> int:
@@ -161,11 +170,13 @@ class Task(Settings):
     prompts: Path | None = None
     audits: Path | None = None
     short_prompts: bool = False
+    attempts: Annotated[int, Field(ge=1, le=2)] | None = None  # unset, as many as the seed skill has parts
+    event_schema: Path | None = None
 
     criteria: tuple[Text, ...] = ()
     guards: bool = True
-    wants_length: bool = False
-    judge_sees_reference: bool = False
+    wants_length: bool = _if_extracting()
+    judge_sees_reference: bool = _if_extracting()
     grading: Grading = Grading()
 
     checks: tuple[FunctionSpec, ...] = ()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from typing import Any
 
 _HAN = "\u3400-\u9fff"
@@ -17,6 +18,12 @@ def words(text: str) -> list[str]:
 
 def length(text: str) -> int:
     return len(words(text))
+
+
+def likeness(one: Counter[str], other: Counter[str]) -> float:
+    """The share of their words that two texts have in common, from 0 to 1."""
+    total = one.total() + other.total()
+    return 2 * (one & other).total() / total if total else 1.0
 
 
 def is_chinese(text: str) -> bool:

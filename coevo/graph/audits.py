@@ -124,7 +124,8 @@ class Contrastive:
             return NearTie(question, answers, found, tuple(sorted(calls)))
 
         rollouts = await together(
-            run.crew.rollout(run.solver, run.generator, question, sample) for sample in range(run.loop.samples)
+            run.crew.rollout(run.solver.text, run.generator, question, sample, each_attempt=False)
+            for sample in range(run.loop.samples)
         )
         return await together(map(prefer, near_ties(rollouts, run.loop.tau, run.loop.pairs_per_question)))
 

@@ -1,12 +1,14 @@
 """The edits of a shared trial and their recent evidence, as the store holds them."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from coevo.domain.edits import Edit
 from coevo.domain.effects import Contrast, Effect
 from coevo.domain.gates import Decision
+from coevo.domain.question import Question
 from coevo.domain.rubric import Answer, Grade, Marks, Rollout
 from coevo.domain.text import brief
 from coevo.graph.run import Run
@@ -91,9 +93,15 @@ class Docket:
         rows = [row for row in rows if row.edits is not None]
         questions = {question.id: question for question in run.questions["train"]} if rows else {}
 
+        def attempt(question: Question, found: Mapping[str, Any]) -> Rollout:
+            score, answer = found["score"], found["answer"]
+            marks = None if score is None else Marks(score, from_json(tuple[Grade, ...], found["grades"]))
+            return Rollout(question, Answer(answer) if answer else None, marks, found["problem"])
+
         def rollout(row: RolloutRow) -> Rollout:
-            marks = None if row.score is None else Marks(row.score, from_json(tuple[Grade, ...], row.grades))
-            return Rollout(questions[row.question_id], Answer(row.answer) if row.answer else None, marks, row.problem)
+            question = questions[row.question_id]
+            first = attempt(question, row.first_attempt) if row.first_attempt else None
+            return replace(attempt(question, row.model_dump()), first=first)
 
         return [
             Contrast(dict.fromkeys(one.edits, 1) | dict.fromkeys(other.edits, -1), rollout(one), rollout(other))

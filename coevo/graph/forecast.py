@@ -22,6 +22,7 @@ from coevo.work.samples import Size, typical_criteria
 Calls = Counter[tuple[Role, str]]  # by role and purpose
 
 _MARGIN = 1.2  # on a step and on the verdict, for answers that grow and replies that are asked again
+_VOTERS = 2  # beside the first attempt, in the control of equal tokens
 
 
 def _calls(role: Role, purpose: str, count: float) -> Calls:
@@ -40,6 +41,7 @@ class Forecast:
     sizes: Mapping[str, Size]
     functions: Collection[Role]  # the roles that a user's function plays, at no cost in tokens
     rubricless: Collection[Role] = ()
+    attempts: int = 1
     reply_cap: int = USUAL_CAP
 
     @cached_property
@@ -114,13 +116,24 @@ class Forecast:
         steps = min(2 * self.task.loop.generator_every, self.task.budget.steps - progress.step) * self.shares_trials
         return sum((self._shared_step(progress) for _ in range(steps)), self.confirmation())
 
+    def _answers(self, count: float) -> Calls:
+        return _calls("solver", "answer", count * self.attempts)
+
     def _rollouts(self, count: float) -> Calls:
-        return _calls("solver", "answer", count) + self._grades("judge", count)
+        return self._answers(count) + self._grades("judge", count * self.attempts)
+
+    @property
+    def _batch(self) -> int:
+        """The answers in a train batch."""
+        loop = self.task.loop
+        return min(loop.batch, self.counts["train"]) * (loop.group_size if self.task.event_schema else 1)
 
     def _shared_step(self, progress: Progress) -> Calls:
         loop, train = self.task.loop, self.counts["train"]
         size, pool = min(loop.trial_questions, train), min(POOL_STEPS * loop.trial_questions, train)
-        calls = self._rollouts(2 * size + min(loop.batch, train) * (not progress.step))
+        calls = self._rollouts(2 * size + self._batch * bool(self.task.event_schema or not progress.step))
+        if self.attempts > 1 and progress.step < loop.stage_one:  # both sides revise the same first attempt
+            calls -= _calls("solver", "answer", size) + self._grades("judge", size)
         calls += self._rubrics(_unseen(size, pool, progress))
         return calls + _calls("rewriter", "rewrite_solver", 1)
 
@@ -130,11 +143,11 @@ class Forecast:
             return self._shared_step(progress) + self.confirmation()
         batch, validation = min(self.task.loop.batch, self.counts["train"]), self.counts["solver_validation"]
         solver, generator = progress.measured or (None, None)
-        answers = batch + validation * (1 + (solver != progress.solver))
-        grades = batch + validation * (1 + ((solver, generator) != (progress.solver, progress.generator)))
+        answers = self._batch + validation * (1 + (solver != progress.solver))
+        grades = self._batch + validation * (1 + ((solver, generator) != (progress.solver, progress.generator)))
         rubrics = _unseen(batch, self.counts["train"], progress) + validation * (generator != progress.generator)
         rewrite = _calls("rewriter", "rewrite_solver", 1)
-        return _calls("solver", "answer", answers) + self._rubrics(rubrics) + self._grades("judge", grades) + rewrite
+        return self._answers(answers) + self._rubrics(rubrics) + self._grades("judge", grades * self.attempts) + rewrite
 
     def audit_round(self, likely: bool = False) -> Calls:
         """At most, or as is `likely`: some near ties are not found, and some give no preference."""
@@ -152,8 +165,8 @@ class Forecast:
             held = most["contrastive"]
             pairs = min(loop.pairs_per_question, loop.samples * (loop.samples - 1) / 2 * (0.3 if likely else 1))
             regraded = 2 * held * min(2 * pairs * (0.5 if likely else 1), loop.samples)
-            calls += self._rollouts((batch + held) * loop.samples - batch * (not self.shares_trials))
-            calls += self._rubrics(held) + self._grades("judge", regraded)
+            answers = (batch + held) * loop.samples - batch * (not self.shares_trials)
+            calls += self._answers(answers) + self._rubrics(held) + self._grades("judge", answers + ceil(regraded))
             calls += self._preferences("contrastive_auditor", (batch + held) * pairs)
         return calls
 
@@ -162,7 +175,9 @@ class Forecast:
         test = [placed.example for placed in self.placed if placed.split == "test"]
         by_function = "evaluator" in self.functions or "judge" in self.rubricless
         sides = 2 if likely or by_function or self.task.wants_length else 3
-        calls = _calls("solver", "answer", sides * sum(1 + len(e.question.earlier_turns) for e in test))
+        calls = self._answers(sides * sum(1 + len(e.question.earlier_turns) for e in test))
+        if self.attempts > 1:  # each first attempt is graded too, and so is a vote among more of them
+            calls, sides = calls + _calls("solver", "answer", _VOTERS * len(test)), 2 * sides + 1
         if by_function:
             return calls + self._rubrics(len(test) * ("evaluator" not in self.rubricless))
         if not has_gold(test, self.task.loop.min_coverage):

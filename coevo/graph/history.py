@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from coevo.domain.edits import Candidate, Edit
 from coevo.domain.gates import Decision
-from coevo.domain.skill import Kind, Skill
+from coevo.domain.skill import Kind, Part, Skill
 from coevo.domain.task import Loop
 from coevo.domain.text import length
 from coevo.services.store.database import Store
@@ -26,11 +26,12 @@ class History:
             for row in store.rows(DecisionRow, run_id=run_id, kind=kind):
                 self._remember(kind, row)
 
-    def draft(self, kind: Kind, version: int, loop: Loop) -> Draft:
+    def draft(self, kind: Kind, version: int, loop: Loop, part: Part = "main") -> Draft:
         versions = self.versions[kind]
         last_number = max(skill.last_number for skill in versions)
         max_length = length(versions[0].text) + loop.max_growth
-        return Draft(versions[version], max_length, last_number, self._rejected[kind][::-1], loop.max_edits)
+        rejected = [edit for edit in reversed(self._rejected[kind]) if edit.part == part]
+        return Draft(versions[version], max_length, last_number, rejected, loop.max_edits, part=part)
 
     def add(self, kind: Kind, skill: Skill, parent: int | None, step: int, status: str) -> VersionRow:
         self.versions[kind].append(skill)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from coevo.domain.errors import Unusable
-from coevo.domain.gates import breach, paired_gate
+from coevo.domain.gates import Decision, breach, paired_gate
 from coevo.domain.paired import Paired, growth, pair_scores
 from coevo.domain.question import Question
 from coevo.domain.rubric import Rollout
-from coevo.domain.skill import Skill
+from coevo.domain.skill import Part, Skill
+from coevo.graph.feedback import train_batch
 from coevo.graph.run import Run
 from coevo.graph.state import Proposal
 from coevo.work.flow import both
@@ -19,11 +20,14 @@ from coevo.work.rewriting import Draft
 class Match:
     before: list[Rollout]
     after: list[Rollout]
-    growth: float
 
     @property
     def scores(self) -> Paired:
-        return pair_scores(self.before, self.after)
+        return pair_scores(self.before, self.after, [rollout.question.id for rollout in self.before])
+
+    @property
+    def growth(self) -> float:
+        return growth(self.before, self.after)
 
     @property
     def breach(self) -> str:
@@ -34,15 +38,20 @@ class InnerLoop:
     def __init__(self, run: Run) -> None:
         self.run = run
 
+    @property
+    def part(self) -> Part:
+        """The part of the skill that this step's rewriter edits."""
+        return self.run.stages.part(self.run.step)
+
     async def grade_batch(self) -> list[Rollout]:
-        run = self.run
         self._begin_step("answering and grading a train batch")
-        batch = await run.rollouts(run.batch(), run.solver, run.generator)
-        run.keep_rollouts(batch, "train", run.progress.solver, run.progress.generator)
-        return batch
+        return await train_batch(self.run, self.run.solver)
 
     async def rewrite(self, batch: list[Rollout]) -> Proposal:
         run, draft = self.run, self._draft()
+        batch = sorted(batch, key=lambda rollout: self._credited(rollout, self.part).score or 0.0)
+        if self.part == "main":
+            batch = [rollout.first or rollout for rollout in batch]
         if not any(rollout.marks for rollout in batch):
             return Proposal.none(draft.skill, f"no answer in the batch could be scored: {batch[0].problem}")
         if not any(rollout.misses for rollout in batch):
@@ -58,7 +67,7 @@ class InnerLoop:
         if decision is None:
             run.begin(run.step, f"Step {run.step}: trying the new solver skill")
             match = await self._match(proposal.candidate.skill, run.questions["solver_validation"])
-            decision = paired_gate(match.scores, run.loop, match.growth, match.breach)
+            decision = self._gate(match)
         winner = run.decide("solver", proposal.candidate, decision)
         run.commit(run.progress.after_step(winner, tried=proposal.refusal is None))
 
@@ -78,7 +87,20 @@ class InnerLoop:
         self.run.begin(step, f"Step {step} of {self.run.crew.task.budget.steps}: {doing}")
 
     def _draft(self) -> Draft:
-        return self.run.history.draft("solver", self.run.progress.solver, self.run.loop)
+        return self.run.history.draft("solver", self.run.progress.solver, self.run.loop, self.part)
+
+    def _credited(self, rollout: Rollout, part: Part) -> Rollout:
+        return self.run.stages.credited(rollout, part, self.run.step)
+
+    def _gate(self, match: Match) -> Decision:
+        """On what the edited part answers for, which with one attempt is the whole match."""
+        run = self.run
+        own = Match(*([self._credited(rollout, self.part) for rollout in side] for side in (match.before, match.after)))
+        decision = paired_gate(own.scores, run.loop, own.growth, match.breach)
+        if run.stages.attempts == 1 or run.step < run.stages.main_thaws_at:
+            return decision
+        measured = "on the first attempt" if self.part == "main" else "on the second attempt, with the progress bonus"
+        return replace(decision, reason=f"{measured}, {decision.reason}")
 
     async def _match(self, candidate: Skill, questions: Sequence[Question], baseline: int = 0) -> Match:
         """On the same questions and rubrics. `baseline` is the incumbent's sample number."""
@@ -90,4 +112,4 @@ class InnerLoop:
         )
         run.keep_rollouts(before, "solver_validation", run.progress.solver, run.progress.generator)
         run.keep_rollouts(after, "solver_validation", run.next_version("solver"), run.progress.generator)
-        return Match(before, after, growth(before, after))
+        return Match(before, after)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlmodel import SQLModel
 
+from coevo.domain.attempts import Stages
 from coevo.domain.edits import Candidate
 from coevo.domain.events import Event
 from coevo.domain.gates import Decision
@@ -27,6 +29,7 @@ class Run:
     def __init__(self, row: RunRow, crew: Crew, placed: Sequence[Placed]) -> None:
         self.row, self.crew, self.journal = row, crew, crew.journal
         self.loop = crew.task.loop.model_copy(update={"length_cost": 0.0} if crew.task.wants_length else {})
+        self.stages = Stages(self.loop, crew.materials.attempts)
         self.store = crew.journal.log.store
         self.history = History(self.store, row.run_id)
         self.progress = from_json(Progress, row.progress)
@@ -66,7 +69,7 @@ class Run:
     async def rollouts(
         self, questions: Iterable[Question], solver: Skill, generator: Skill, sample: int = 0
     ) -> list[Rollout]:
-        return await together(self.crew.rollout(solver, generator, question, sample) for question in questions)
+        return await together(self.crew.rollout(solver.text, generator, question, sample) for question in questions)
 
     def keep(self, *rows: SQLModel) -> None:
         for row in rows:
@@ -81,8 +84,7 @@ class Run:
             self.keep(
                 RolloutRow(
                     split=split, question_id=r.question.id, solver_version=solver, generator_version=generator,
-                    answer=r.answer or None, score=r.score, grades=to_json(r.grades), problem=r.problem,
-                    edits=edits, calls=list(r.calls),
+                    edits=edits, calls=list(r.calls), first_attempt=r.first and _attempt(r.first), **_attempt(r),
                 )
             )  # fmt: skip
 
@@ -112,3 +114,7 @@ class Run:
         events, self._rows, self._events = self._events, [], []
         for event in events:
             self.journal.listener(event)
+
+
+def _attempt(r: Rollout) -> dict[str, Any]:
+    return {"answer": r.answer or None, "score": r.score, "grades": to_json(r.grades), "problem": r.problem}

@@ -7,14 +7,14 @@ for confirming the adopted edits as one skill, and only that makes a new version
 from dataclasses import replace
 from heapq import nlargest
 
-from coevo.domain.edits import Candidate, Edit, Limits, apply_edits, with_edits
+from coevo.domain.edits import Candidate, Edit, Limits, apply_edits, damage, with_edits
 from coevo.domain.effects import Contrast, Effect, estimate, excess, halves
 from coevo.domain.gates import Decision, confirming_gate, edit_gate
 from coevo.domain.question import Question
 from coevo.domain.rubric import Rollout
-from coevo.domain.skill import Skill, placeholders
-from coevo.domain.text import length
+from coevo.domain.skill import Skill
 from coevo.graph.docket import Docket
+from coevo.graph.feedback import train_batch
 from coevo.graph.inner import InnerLoop, Match
 from coevo.graph.run import Run
 from coevo.graph.state import Proposal
@@ -38,24 +38,22 @@ class SharedTrial(InnerLoop):
         return with_edits(self.run.solver, self.docket.of(self.docket.adopted))
 
     async def grade_batch(self) -> list[Rollout]:
-        run = self.run
         self._begin_step("proposing edits")
-        if self.docket.rounds and (latest := self.docket.rounds[-1]):
+        if self._is_full:
+            return []
+        # Extraction learns from groups with drawn schemas, while its trial, like any gate, shows them all.
+        if self.docket.rounds and (latest := self.docket.rounds[-1]) and not self.run.crew.materials.schema:
             return [rollout for contrast in latest for rollout in (contrast.one, contrast.other)]
-        batch = await run.rollouts(run.batch(), self.working, run.generator)
-        run.keep_rollouts(batch, "train", run.progress.solver, run.progress.generator)
-        return batch
+        return await train_batch(self.run, self.working)
 
     async def rewrite(self, batch: list[Rollout]) -> Proposal:
-        if self.docket.on_trial and self._vacancies < self.run.loop.trial_width / 4:
-            return Proposal.none(self.run.solver, "the trial is full")
-        return await super().rewrite(batch)
+        return Proposal.none(self.run.solver, "the trial is full") if self._is_full else await super().rewrite(batch)
 
     async def trial(self, proposal: Proposal) -> None:
         run, docket = self.run, self.docket
         for edit in proposal.candidate.edits:
             docket.enter(edit)
-        if run.step == 1 and proposal.candidate.changed:
+        if run.step == run.stages.main_thaws_at and proposal.candidate.changed:
             self._enter_description()
         on_trial = docket.on_trial
         if not on_trial and proposal.refusal:
@@ -77,15 +75,20 @@ class SharedTrial(InnerLoop):
     def _vacancies(self) -> int:
         return self.run.loop.trial_width - len(self.docket.on_trial)
 
+    @property
+    def _is_full(self) -> bool:
+        return bool(self.docket.on_trial) and self._vacancies < self.run.loop.trial_width / 4
+
     def _draft(self) -> Draft:
         draft, docket = super()._draft(), self.docket
+        rejected = (found for found in docket.rejected if found[2].part == draft.part)
         return replace(
             draft,
             skill=self.working,
             last_number=max(draft.last_number, docket.last_number),
-            rejected=[edit for _, _, edit in nlargest(MOST_SHOWN, docket.rejected, key=lambda found: found[:2])],
+            rejected=[edit for _, _, edit in nlargest(MOST_SHOWN, rejected, key=lambda found: found[:2])],
             most=min(draft.most, self._vacancies),
-            on_trial=docket.of(docket.on_trial),
+            on_trial=[edit for edit in docket.of(docket.on_trial) if edit.part == draft.part],
         )
 
     def _enter_description(self) -> None:
@@ -111,7 +114,7 @@ class SharedTrial(InnerLoop):
             sides = ([self.docket.edits[n] for n, sign in signs.items() if sign == side] for side in (1, -1))
             skills = (with_edits(working, edits) for edits in sides)
             return Contrast(
-                signs, *await together(run.crew.rollout(s, run.generator, question, run.step) for s in skills)
+                signs, *await together(run.crew.rollout(s.text, run.generator, question, run.step) for s in skills)
             )
 
         design = halves([row.number for row in on_trial], len(questions), f"{run.crew.task.seed} {run.step}")
@@ -122,18 +125,23 @@ class SharedTrial(InnerLoop):
         run, docket = self.run, self.docket
         contrasts = [contrast for round in docket.rounds for contrast in round]
         tried = {number for contrast in contrasts for number in contrast.signs}
-        effects, untried = estimate(contrasts, {number: docket.edits[number].aspects for number in tried})
-        adopted = len(docket.adopted)
-        for row in sorted(docket.on_trial, key=lambda row: -effects.get(row.number, Effect()).mean):
-            effect, overdue = effects.get(row.number, Effect()), run.step - row.step + 1 >= _LONGEST_TRIAL
-            if effect.questions:
-                docket.measure(row, effect)
-            decision = edit_gate(effect, untried, run.loop, last or overdue)
-            adopting = bool(decision and decision.accepted)
-            if objection := self._objection(row, contrasts, adopting):
-                docket.decide(row, Decision(False, objection))
-            elif decision and (adopting or not last):
-                docket.decide(row, decision)
+        aims, adopted = {number: docket.edits[number].aspects for number in tried}, len(docket.adopted)
+        for part in sorted({edit.part for edit in docket.of(docket.on_trial)}):
+            credited = [
+                Contrast(c.signs, self._credited(c.one, part), self._credited(c.other, part)) for c in contrasts
+            ]
+            effects, untried = estimate(credited if run.stages.attempts > 1 else contrasts, aims)
+            rows = [row for row in docket.on_trial if docket.edits[row.number].part == part]
+            for row in sorted(rows, key=lambda row: -effects.get(row.number, Effect()).mean):
+                effect, overdue = effects.get(row.number, Effect()), run.step - row.step + 1 >= _LONGEST_TRIAL
+                if effect.questions:
+                    docket.measure(row, effect)
+                decision = edit_gate(effect, untried, run.loop, last or overdue)
+                adopting = bool(decision and decision.accepted)
+                if objection := self._objection(row, contrasts, adopting):
+                    docket.decide(row, Decision(False, objection))
+                elif decision and (adopting or not last):
+                    docket.decide(row, decision)
         return len(docket.adopted) > adopted
 
     def _objection(self, row: EditRow, contrasts: list[Contrast], adopting: bool) -> str:
@@ -142,15 +150,14 @@ class SharedTrial(InnerLoop):
             return f"{unscored} more answers could not be scored with it than without"
         if broken := excess(contrasts, row.number, lambda rollout: bool(rollout.broken_constraints), errors=1.5):
             return f"{broken} more answers broke a hard constraint with it than without"
+        if gave_up := excess(contrasts, row.number, lambda rollout: rollout.gave_up, errors=2):
+            return f"{gave_up} more answers found nothing with it than without"
         if not adopting:
             return ""
         # It was allowed beside the edits that it came with, which may not have been adopted.
         working, cap = self.working, super()._draft().max_length
-        grown = with_edits(working, self.docket.of([row]))
-        if placeholders(grown.text) != placeholders(working.text):
-            return "it helps, but the skill would lose a placeholder"
-        too_long = length(grown.text) > max(cap, length(working.text))
-        return f"it helps, but the skill would pass its cap of {cap} words" if too_long else ""
+        harm = damage(working, with_edits(working, self.docket.of([row])), cap)
+        return harm and f"it helps, but {harm}"
 
     async def _confirm(self, adopted: list[EditRow]) -> int | None:
         run, docket = self.run, self.docket

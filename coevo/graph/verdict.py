@@ -7,6 +7,7 @@ from coevo.domain.errors import CoevoError
 from coevo.domain.report import Report, cannot_learn
 from coevo.domain.splits import FEWEST_TO_DECIDE, Placed
 from coevo.domain.statistics import alpha_at
+from coevo.graph.feedback import collapse
 from coevo.graph.run import Run
 from coevo.services.store.tables import to_json
 from coevo.work.evaluation import Evaluation
@@ -31,7 +32,7 @@ async def _compare(run: Run, test: Sequence[Placed], look: int) -> Report:
     evaluation = Evaluation(run.crew, run.generator, test)
     seed, final = run.history.versions["solver"][0].text, run.solver.text
     before, after = await both(*(evaluation.rollouts(evaluation.contender(skill)) for skill in (seed, final)))
-    report = await evaluation.report(seed, before, after, alpha_at(look))
+    report = await evaluation.report((seed, final), before, after, alpha_at(look))
     run.journal.require_usable(patience=1)
     if not report.comparison.paired:
         problem = next(rollout.problem for rollout in [*before, *after] if rollout.problem)
@@ -42,7 +43,7 @@ async def _compare(run: Run, test: Sequence[Placed], look: int) -> Report:
         run.keep_rollouts(after, "test", run.progress.solver, run.progress.generator)
     else:
         report = replace(report, reason="nothing beat the seed, so it is unchanged")
-    return replace(report, warnings=(*_warnings(run, test, look),))
+    return replace(report, collapse=collapse(run), warnings=(*report.warnings, *_warnings(run, test, look)))
 
 
 def _warnings(run: Run, test: Sequence[Placed], look: int) -> list[str]:

@@ -24,6 +24,7 @@ from coevo.operations.setup import Setup, stored_settings
 from coevo.services.store.calls import Spend
 from coevo.services.store.database import Store
 from coevo.services.store.tables import to_json
+from coevo.services.task_file import FUNCTION_LISTS, FUNCTIONS
 from coevo.work.crew import Crew
 from coevo.work.flow import or_none, together
 from coevo.work.gold import GoldJudge
@@ -118,7 +119,7 @@ async def _finish(plan: Plan, store: Path, listener: Listener) -> Result:
         earlier = [row.status for row in opened.runs(run_id) if row.run_id == run_id]
     if not earlier:
         return await start(plan, store, listener, run_id)
-    functions = {name: getattr(task, name) for name in ("checks", "constraints", *plan.setup.functions.roles)}
+    functions = {name: getattr(task, name) for name in (*FUNCTIONS, *FUNCTION_LISTS)}
     return (
         show(store, run_id) if earlier == ["finished"] else await resume(store, run_id, reaching | functions, listener)
     )

@@ -59,7 +59,7 @@ def prepare(names: Sequence[str], store: Path, run: str | None, task: Path | Non
     if names[0] in (SWAPPED, "placebo"):
         raise InputError(f"'{names[0]}' is a control. Name the skill to test first.")
     first = _skill(names[0], "", setup, run, store)
-    skills = {name: _skill(name, first, setup, run, store) for name in names if name != SWAPPED}
+    skills = {name: setup.materials.framed(_skill(name, first, setup, run, store)) for name in names if name != SWAPPED}
     others = [found[1] for name in names if (found := _VERSION.fullmatch(name)) and found[1]]
     questions = _questions(setup, others, store, own_data)
     for text in skills.values():
@@ -88,10 +88,10 @@ async def evaluate(contest: Contest, store: Path, listener: Listener) -> Evaluat
         rivals = dict(zip(list(contest.skills)[1:], others, strict=True))
         alpha = ALPHA / max(1, len(rivals))  # Bonferroni: one false win among all the rivals is as rare as against one
         reports = await together(
-            evaluation.report(contest.skills[n], theirs, own, alpha) for n, theirs in rivals.items()
+            evaluation.report((contest.skills[n], text), theirs, own, alpha) for n, theirs in rivals.items()
         )
         swapped = None
-        if contest.swap and evaluation.measure != "function":
+        if contest.swap and evaluation.measure in ("gold", "rubrics"):
             mismatched = await evaluation.rollouts(evaluation.contender(text), shift=len(examples) // 2)
             swapped = evaluation.compare(mismatched, own, ALPHA)
         against = dict(zip(rivals, reports, strict=True))

@@ -9,7 +9,6 @@ from coevo.domain.errors import CoevoError, Stopped
 from coevo.domain.events import Listener
 from coevo.domain.report import cannot_learn
 from coevo.domain.rubric import Rollout
-from coevo.domain.skill import parse_skill
 from coevo.domain.task import ROLES, Role
 from coevo.operations.plan import Estimate, Plan
 from coevo.operations.setup import Setup
@@ -73,7 +72,7 @@ async def preview(plan: Plan, store: Path, listener: Listener) -> Preview:
     async with setup.job(store, setup.job_id("preview"), listener, roles, train) as crew:
         crew = await crew.acquainted(seed, train)
         generator = await crew.with_aspects(setup.generator, questions)
-        rollouts = await together(crew.rollout(parse_skill(seed), generator, q) for q in questions[:_PREVIEWED])
+        rollouts = await together(crew.rollout(seed, generator, q, each_attempt=False) for q in questions[:_PREVIEWED])
         if not (scores := [rollout.score for rollout in rollouts if rollout.score is not None]):
             crew.journal.log.forget_failures_since(0)
             raise CoevoError(f"No answer could be scored. The first problem: {rollouts[0].problem}")

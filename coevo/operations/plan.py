@@ -57,14 +57,18 @@ class Plan:
         """Making it renders every template, so a mistake in one shows here."""
         task, examples = self.setup.task, [placed.example for placed in self.placed]
         sizes = typical_sizes(task, self.setup.materials, examples, answer_tokens(task))
-        return Forecast(task, self.placed, sizes, self.setup.functions.roles.keys())
+        functions = self.setup.functions
+        return Forecast(
+            task, self.placed, sizes, functions.roles.keys(), functions.rubricless, self.setup.materials.attempts
+        )
 
     def require_affordable(self) -> None:
         forecast, budget = self.forecast, self.setup.task.budget
         check_models(self.setup.task, forecast.roles())
         first = forecast.start() + (forecast.step(Progress()) if budget.steps else Counter())
         # A judge of the user's own may need no rubrics, which is known only once it has been called.
-        if "judge" not in self.setup.functions.roles and (cap := forecast.cap_in_the_way(Spend(), first)):
+        unknown = "judge" in forecast.functions and "judge" not in forecast.rubricless
+        if not unknown and (cap := forecast.cap_in_the_way(Spend(), first)):
             need = forecast.with_reserve(first)
             amount = f"{need.tokens:,} tokens" if cap == "tokens" else f"${need.usd:.2f}"
             raise InputError(
@@ -116,4 +120,6 @@ class Plan:
         shown = {name.lower() for name in placeholders(self.setup.materials.solver_seed)}
         if any(e.question.context for e in examples) and "context" not in shown and not task.solver:
             notes.append("The judges see each row's context, but the solver only if its skill holds {{context}}.")
+        if self.setup.materials.attempts > 1 and task.budget.steps <= task.loop.stage_one:
+            notes.append("Every step is in stage one, so the first prompt stays as it is. See stage_one under [loop].")
         return notes

@@ -12,7 +12,6 @@ from sqlmodel import SQLModel
 from coevo.domain.errors import CoevoError, Stopped
 from coevo.domain.events import Event, Listener
 from coevo.domain.progress import Progress
-from coevo.domain.skill import parse_skill
 from coevo.graph.history import History
 from coevo.graph.methods import METHODS
 from coevo.graph.run import Run
@@ -73,7 +72,7 @@ async def _drive(store: Store, row: RunRow, plan: Plan, listener: Listener) -> N
     examples = {split: [p.example for p in plan.placed if p.split == split] for split in ("train", "test")}
     async with setup.crew(journal, forecast.roles(), (p.example for p in plan.placed)) as crew:
         crew = await crew.acquainted(setup.materials.solver_seed, examples["train"])
-        if "judge" in crew.rubricless:
+        if "judge" in crew.rubricless and setup.task.judge:
             message = "Your judge gives one score, so no rubrics are written and the outer loop is skipped."
             listener(Event("notice", message + ("" if setup.task.evaluator else " It gives the verdict too.")))
         forecast = replace(forecast, rubricless=crew.rubricless)
@@ -102,6 +101,6 @@ def _create(store: Store, run_id: str, plan: Plan) -> RunRow:
         )
         for n, p in enumerate(plan.placed)
     ]  # fmt: skip
-    seed = History(store, run_id).add("solver", parse_skill(setup.materials.solver_seed), None, 0, "seed")
+    seed = History(store, run_id).add("solver", setup.materials.seed_skill, None, 0, "seed")
     store.save([row, *rows, seed])
     return row

@@ -22,10 +22,11 @@ from coevo.services.models.roster import check_models, open_roster
 from coevo.services.store.calls import Spend
 from coevo.services.store.database import Store
 from coevo.services.store.tables import RunRow, VersionRow, from_json
-from coevo.work.crew import Crew, Functions
+from coevo.work.crew import Crew
+from coevo.work.own_functions import Functions
 from coevo.work.preflight import preflight
 
-_KEPT_BY_A_RUN = ("skill", "skill_text", "generator_skill", "facts", "prompts", "audits", "guards", "short_prompts")
+_KEPT_BY_A_RUN = (*(name for name in task_file.PATHS if name != "data"), "skill_text", "guards", "short_prompts")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class Setup:
     def from_settings(cls, file: Path | None, flags: Mapping[str, Any]) -> "Setup":
         standing = task_file.standing_settings(file)
         task = task_file.build_task(task_file.overridden(standing, task_file.anchored(flags, Path.cwd())))
-        materials, functions = load_materials(task), Functions.load(task)
+        materials = load_materials(task)
+        functions = Functions.load(task, materials)
         parse_skill(materials.solver_seed)
         origin = Origin(file and file.resolve(), standing, file_fingerprints(task), functions.sources)
         return cls(task, materials, functions, origin, parse_generator(materials.generator_seed))
@@ -61,7 +63,9 @@ class Setup:
         task, materials = task_file.build_task(settings), from_json(Materials, row.materials)
         versions = store.rows(VersionRow, run_id=row.run_id, kind="generator", version=row.progress["generator"])
         generator = from_json(Skill, versions[0].skill) if versions else parse_generator(materials.generator_seed)
-        return cls(task, materials, Functions.load(task), from_json(Origin, row.origin), generator, row.run_id)
+        return cls(
+            task, materials, Functions.load(task, materials), from_json(Origin, row.origin), generator, row.run_id
+        )
 
     @classmethod
     def find(
@@ -83,7 +87,12 @@ class Setup:
     def examples(self) -> list[Example]:
         if self.task.data is None:
             raise InputError("There are no questions. Give --data FILE, or data in the task file.")
-        return read_examples(self.task.data, self.task.columns)
+        examples = read_examples(self.task.data, self.task.columns)
+        if schema := self.materials.schema:
+            from coevo.services.data.labels import with_checked_labels
+
+            return with_checked_labels(examples, schema)
+        return examples
 
     def reading(self, source: Source, named: Mapping[str, Any]) -> "Setup":
         """For another file than the task's own, which need not have the columns that the task names."""

@@ -35,10 +35,15 @@ class Function:
     call: Callable[..., Any]
 
     @property
+    def check(self) -> Check | None:
+        """If it is built in."""
+        return self.call if isinstance(self.call, Check) else None
+
+    @property
     def criterion(self) -> str:
         """What it asks of an answer, for the rewriter."""
-        if isinstance(self.call, Check):
-            return self.call.criterion
+        if self.check:
+            return self.check.criterion
         doc = inspect.getdoc(self.call) if inspect.isroutine(self.call) else None
         return doc or f"The answer passes the check '{self.name}'."
 
@@ -68,7 +73,7 @@ class Function:
 
     async def _result(self, arguments: tuple[Any, ...]) -> Any:
         work = partial(self.call, *arguments)
-        never_blocks = isinstance(self.call, Check) or inspect.iscoroutinefunction(self.call)
+        never_blocks = self.check or inspect.iscoroutinefunction(self.call)
         result = work() if never_blocks else await _in_own_thread(work)
         return await result if inspect.isawaitable(result) else result
 

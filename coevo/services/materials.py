@@ -1,16 +1,24 @@
 """The texts that a task is made of: prompts, audit specifications, seed skills and facts."""
 
+import json
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from coevo.domain.errors import InputError, nearest
+from coevo.domain.skill import REVISION_MARK, Skill, parse_skill, parts_of
 from coevo.domain.task import Task
 from coevo.domain.text import is_chinese
 from coevo.resources import DATA
 from coevo.services.task_file import read_text
 
+if TYPE_CHECKING:
+    from coevo.extraction.schema import Schema
+
+_EXTRACTOR = DATA / "skills" / "extractor"
 _FRONT_MATTER = re.compile(r"\A---\r?\n.*?\n---\r?\n(\r?\n)?", re.DOTALL)
 
 
@@ -21,6 +29,28 @@ class Materials:
     generator_seed: str
     guards: dict[str, str]
     facts: str
+    event_schema: Any = None  # as its file has it
+
+    @property
+    def attempts(self) -> int:
+        return len(parts_of(self.solver_seed))
+
+    @cached_property
+    def schema(self) -> "Schema | None":
+        """Only an extraction task has one, and loads the code for it."""
+        if self.event_schema is None:
+            return None
+        from coevo.extraction.schema import Schema
+
+        return Schema.of(self.event_schema)
+
+    @property
+    def seed_skill(self) -> Skill:
+        return parse_skill(self.solver_seed, self.schema.head(self.solver_seed) if self.schema else 0)
+
+    def framed(self, skill: str) -> str:
+        """A skill as the solver needs it: guidelines for extraction come below the format and the schemas."""
+        return self.schema.framed(skill, self.solver_seed) if self.schema else skill
 
 
 def load_materials(task: Task) -> Materials:
@@ -37,15 +67,37 @@ def load_materials(task: Task) -> Materials:
         guards = tomllib.loads(audits.pop("guards.toml"))["zh" if language else "en"]
     except (tomllib.TOMLDecodeError, KeyError) as error:
         raise InputError(f"guards.toml needs the tables [en] and [zh], in valid TOML: {error}.") from error
-    return Materials(
+    materials = Materials(
         templates=_overridden(prompts, task.prompts) | audits,
-        solver_seed=read_skill(task.skill or DATA / "skills" / f"solver{language}")
-        if task.skill_text is None
-        else task.skill_text,
+        solver_seed=_solver_seed(task, language),
         generator_seed=read_skill(task.generator_skill or shipped_generator),
         guards=guards if task.guards else {},
         facts=read_text(task.facts) if task.facts else "",
+        event_schema=_read_schema(task.event_schema) if task.event_schema else None,
     )
+    if not materials.schema:
+        return materials
+    return replace(materials, solver_seed=materials.schema.framed(materials.solver_seed, read_skill(_EXTRACTOR)))
+
+
+def _solver_seed(task: Task, language: str) -> str:
+    shipped = _EXTRACTOR if task.event_schema else DATA / "skills" / f"solver{language}"
+    seed = read_skill(task.skill or shipped) if task.skill_text is None else task.skill_text
+    revision = parts_of(seed).get("revision")
+    if revision is None and task.attempts == 2:
+        return f"{seed}\n{REVISION_MARK}\n{read_skill(DATA / 'skills' / f'reviser{language}')}"
+    if revision is not None and task.attempts == 1:
+        raise InputError(f"attempts is 1, but the skill has a second attempt's prompt, below {REVISION_MARK}.")
+    if revision == "":
+        raise InputError(f"In the skill, write below {REVISION_MARK} how to ask for the second attempt.")
+    return seed
+
+
+def _read_schema(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path)) if path.suffix.lower() == ".json" else tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} must be TOML, or JSON in a .json file: {error}.") from error
 
 
 def read_skill(path: Path) -> str:

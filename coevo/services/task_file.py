@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from coevo.domain.errors import InputError, nearest
 from coevo.domain.task import ROLES, Model, Task
 
-PATHS = ("data", "skill", "generator_skill", "facts", "prompts", "audits")
+PATHS = ("data", "skill", "generator_skill", "facts", "prompts", "audits", "event_schema")
 FUNCTIONS = ("solver", "judge", "structural_auditor", "contrastive_auditor", "evaluator")
 FUNCTION_LISTS = ("checks", "constraints")
 MAX_TEXT_BYTES = 1_000_000

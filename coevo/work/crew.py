@@ -1,17 +1,14 @@
 """Everyone who works on a task, put together from its settings."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from coevo.checks import Check
-from coevo.domain.errors import CoevoError, InputError, Unusable
+from coevo.domain.errors import CoevoError, Unusable
 from coevo.domain.question import Example, Question
-from coevo.domain.rubric import Answer, Case, Criterion, Rollout
+from coevo.domain.rubric import Answer, Case, Criterion, Rollout, Rubric
 from coevo.domain.skill import Skill
-from coevo.domain.task import FunctionSpec, Role, Task
-from coevo.services.functions import Function, load_function
+from coevo.domain.task import Role, Task
 from coevo.services.materials import Materials
 from coevo.services.models.journal import Journal
 from coevo.services.models.roster import Roster
@@ -21,45 +18,12 @@ from coevo.work.asking import Asker
 from coevo.work.flow import both
 from coevo.work.grading import HEAVY, Grader, standing_criteria
 from coevo.work.judges import FunctionJudge, model_judge
+from coevo.work.own_functions import Functions
 from coevo.work.prompts import Prompts
 from coevo.work.rewriting import Rewriter
 from coevo.work.rubrics import RubricWriter
 
-_REPLACEABLE: tuple[Role, ...] = ("solver", "judge", "structural_auditor", "contrastive_auditor", "evaluator")
 _TRIES_ON_A_FUNCTION = 6
-
-
-@dataclass(frozen=True)
-class Functions:
-    """The user's own code."""
-
-    roles: Mapping[Role, Function]
-    checks: Mapping[Criterion, Function]
-
-    @classmethod
-    def load(cls, task: Task) -> "Functions":
-        specs = {role: spec for role in _REPLACEABLE if (spec := getattr(task, role)) is not None}
-        names: Counter[str] = Counter()
-
-        def load(spec: FunctionSpec, takes: int = 1) -> Function:
-            """Failures are counted by name, so one lambda must not hide behind another that works."""
-            function = load_function(spec, takes)
-            names[function.name] += 1
-            return replace(function, name=f"{function.name} {n}") if (n := names[function.name]) > 1 else function
-
-        roles = {role: load(spec, takes=2 if role == "solver" else 1) for role, spec in specs.items()}
-        checks = {}
-        for n, spec in enumerate([*task.checks, *task.constraints], 1):
-            check = load(spec)
-            checks[Criterion(f"k{n}", check.criterion, HEAVY, f"k{n}", hard=n > len(task.checks))] = check
-        for function in filter(None, [roles.get("judge"), *checks.values()]):
-            if isinstance(function.call, Check) and function.call.needs_reference and not task.judge_sees_reference:
-                raise InputError(f"{function.name} compares with the references. Set judge_sees_reference = true.")
-        return cls(roles, checks)
-
-    @property
-    def sources(self) -> dict[str, str]:
-        return {function.name: function.source for function in [*self.roles.values(), *self.checks.values()]}
 
 
 @dataclass(frozen=True)
@@ -72,7 +36,7 @@ class Crew:
     roster: Roster
     journal: Journal
     references: Mapping[str, str]
-    rubricless: frozenset[Role] = frozenset()  # the user's judge or evaluator, if it ignores rubrics
+    rubricless: frozenset[Role] = frozenset()  # the judge or the evaluator, if it needs no generated rubric
 
     @cached_property
     def prompts(self) -> Prompts:
@@ -85,7 +49,7 @@ class Crew:
     def solve(self) -> solving.Solver:
         own = self.functions.roles.get("solver")
         solver = solving.function_solver(own, self.journal) if own else solving.model_solver(self.asker("solver"))
-        return solving.filling(solver, self.task.variables)
+        return solving.in_attempts(solver, self.task.variables)
 
     @cached_property
     def checks(self) -> dict[Criterion, FunctionJudge]:
@@ -98,8 +62,8 @@ class Crew:
     def grader_for(self, role: Role, references: Mapping[str, str]) -> Grader:
         own = self.functions.roles.get(role)
         if own and role in self.rubricless:
-            whole = Criterion("whole", own.criterion, HEAVY, "whole")
-            return Grader(None, (whole,), FunctionJudge(own, self.journal, role), self.checks, references)
+            rubric = (own.check and own.check.rubric) or (Criterion("whole", own.criterion, HEAVY, "whole"),)
+            return Grader(None, rubric, FunctionJudge(own, self.journal, role), self.checks, references)
         askers = [Asker(endpoint, self.prompts) for endpoint in self.roster.get(role, [])]
         judge = FunctionJudge(own, self.journal, role) if own else model_judge(askers, self.task.grading)
         standing = standing_criteria(self.task, self.materials.guards)
@@ -125,7 +89,12 @@ class Crew:
     @cached_property
     def rewriter(self) -> Rewriter:
         sources = "\n".join([self.task.description, self.materials.facts, *(c.text for c in self.checks)])
-        return Rewriter(self.asker("rewriter"), self.task.loop, "\n".join([sources, *self.task.criteria]))
+        return Rewriter(
+            self.asker("rewriter"),
+            self.task.loop,
+            "\n".join([sources, *self.task.criteria]),
+            bool(self.materials.schema),
+        )
 
     async def with_aspects(self, generator: Skill, questions: Sequence[Question]) -> Skill:
         """Unless it lists some already, or writes no rubrics."""
@@ -137,22 +106,36 @@ class Crew:
             self.journal.log.forget_failures_since(self.journal.commits)
             raise CoevoError(f"The generator could not draw the aspects: {error}") from error
 
-    async def rollout(self, skill: Skill, generator: Skill, question: Question, sample: int = 0) -> Rollout:
+    async def rollout(
+        self, skill: str, generator: Skill, question: Question, sample: int = 0, each_attempt: bool = True
+    ) -> Rollout:
         """A question flows through answer and grade by itself, while its rubric is written."""
+
+        async def graded(reply: Answer, rubric: Rubric) -> Rollout:
+            try:
+                return Rollout(question, reply, await self.grader.marks(question, reply.text, rubric, sample))
+            except Unusable as error:
+                return Rollout(question, reply, problem=str(error))
+
         reply: Answer | None = None
 
         async def answer() -> Answer:
             nonlocal reply
-            reply = await self.solve(skill.text, question, sample)
+            reply = await self.solve(skill, question, sample)
             return reply
 
         with trail() as calls:
             try:
                 given, rubric = await both(answer(), self.grader.rubric(generator, question))
-                marks, problem = await self.grader.marks(question, given.text, rubric, sample), ""
             except Unusable as error:
-                marks, problem = None, str(error)
-        return Rollout(question, reply, marks, problem, tuple(sorted(calls)))
+                rollout = Rollout(question, reply, problem=str(error))
+            else:
+                if given.first and each_attempt:
+                    rollout, first = await both(graded(given, rubric), graded(given.first, rubric))
+                    rollout = replace(rollout, first=first)
+                else:
+                    rollout = await graded(given, rubric)
+        return replace(rollout, calls=tuple(sorted(calls)))
 
     async def acquainted(
         self,
@@ -166,7 +149,8 @@ class Crew:
         for role in roles:
             if own := self.functions.roles.get(role):
                 judge = FunctionJudge(own, self.journal, role)
-                if await self._gives_one_score(judge, skill, examples[:_TRIES_ON_A_FUNCTION], answers):
+                has_rubric = own.check and own.check.rubric
+                if has_rubric or await self._gives_one_score(judge, skill, examples[:_TRIES_ON_A_FUNCTION], answers):
                     rubricless.add(role)
         return replace(self, rubricless=frozenset(rubricless))
 

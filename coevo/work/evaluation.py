@@ -42,8 +42,10 @@ class Evaluation:
 
     @property
     def measure(self) -> MeasureName:
-        if "evaluator" in self.crew.functions.roles or "judge" in self.crew.rubricless:
+        if "evaluator" in self.crew.functions.roles:
             return "function"
+        if "judge" in self.crew.rubricless:
+            return "rewards" if self.crew.materials.schema else "function"
         return "gold" if has_gold(self.examples, self.crew.task.loop.min_coverage) else "rubrics"
 
     def contender(self, skill: str) -> Contender:
@@ -53,26 +55,56 @@ class Evaluation:
         """With a `shift`, each answer is graded by another question's rubric: a control."""
         examples, measure = self.examples, self.measure
         keys = examples[shift:] + examples[:shift]
-        return await together(self._rollout(measure, e, key, contender) for e, key in zip(examples, keys, strict=True))
+
+        async def first_attempt(question: Question, sample: int) -> Answer:
+            answer = await contender(question, sample)  # from the journal
+            return answer.first or answer
+
+        async def rollout(example: Example, key: Example) -> Rollout:
+            found = await self._rollout(measure, example, key, contender)
+            if not (found.reply and found.reply.first):
+                return found
+            first = await self._rollout(measure, example, key, first_attempt)
+            return replace(found, first=first, calls=tuple(sorted({*found.calls, *first.calls})))
+
+        return await together(map(rollout, examples, keys))
 
     def compare(self, before: Sequence[Rollout], after: Sequence[Rollout], alpha: float) -> Comparison:
         groups = [placed.group for placed in self.held_out]
         return compare(pair_scores(before, after, groups), self.crew.task.loop.min_coverage, alpha)
 
-    async def report(self, baseline: str, before: list[Rollout], after: list[Rollout], alpha: float) -> Report:
-        """`baseline` is the text of the skill that gave `before`."""
+    async def report(
+        self, skills: tuple[str, str], before: list[Rollout], after: list[Rollout], alpha: float
+    ) -> Report:
+        """`skills` are the texts that gave `before` and `after`."""
+        found = await self._plain_report(skills[0], before, after, alpha)
+        if schema := self.crew.materials.schema:
+            from coevo.extraction import findings
+
+            f1 = findings.f1_changes(schema, self.examples, before, after)
+            found = replace(found, f1=f1).unless(findings.veto(f1))
+        if any(rollout.first for rollout in [*before, *after]):
+            from coevo.work.correction import Study, notes
+
+            study = Study(self, alpha)
+            correction = await study.correction(skills[1], before, after)
+            found = replace(found, correction=correction, warnings=tuple(notes(correction) if correction else ()))
+            found = found.unless(study.veto(before, after))
+        return found
+
+    async def _plain_report(self, baseline: str, before: list[Rollout], after: list[Rollout], alpha: float) -> Report:
         task, found = self.crew.task, self.compare(before, after, alpha)
         preference = await self.preferences(before, after) if self.measure == "rubrics" else None
-        objection = report.veto(after, preference, task.loop.min_coverage) if found.verdict == "improved" else None
+        objection = report.veto(after, preference, task.loop.min_coverage)
         control = None
         if found.verdict == "improved" and not objection and self._needs_length_control(before, after):
             control = self.compare(await self.rollouts(self._equally_long(baseline, after)), after, alpha)
             if control.verdict != "improved":
                 objection = report.ONLY_LONGER
         return Report(
-            verdict="no-evidence" if objection else found.verdict,
-            reason=objection.reason if objection else found.reason,
-            advice=objection.advice if objection else report.advice(found),
+            verdict=found.verdict,
+            reason=found.reason,
+            advice=report.advice(found),
             measure=self.measure,
             comparison=found,
             preference=preference,
@@ -83,7 +115,7 @@ class Evaluation:
             usd_per_answer=report.cost_change("usd", before, after, lambda answer: answer.usd),
             aspects=report.aspect_changes(before, after, self._aspect_names(before)),
             worse_questions=report.worse_questions(before, after),
-        )
+        ).unless(objection)
 
     async def preferences(self, before: Sequence[Rollout], after: Sequence[Rollout]) -> Tally:
         chooser = model_chooser(self.crew.asker("evaluator"), self.crew.task.grading)
@@ -162,7 +194,7 @@ class Evaluation:
                 raise Unusable("there is no answer whose length to match")
             told = self.crew.prompts.text("length_control", words=words, chinese=is_chinese(question.text))
             given = await self.crew.solve(f"{baseline.rstrip()}\n\n{told}".lstrip(), question, sample)
-            return replace(given, text=padded(given.text, words))
+            return replace(given, text=padded(given.text, words), first=None)
 
         return answer
 

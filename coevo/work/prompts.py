@@ -14,7 +14,7 @@ from coevo.services.materials import Materials
 _USER_PART = re.compile(r"^=== user ===\s*?\n", re.MULTILINE)
 _OUR_TAGS = re.compile(
     r"<(?=\s*/?\s*(?:answer|aspects|audit|context|criterion|description|example|facts|misses|near_tie|on_trial|question"
-    r"|reference|rejected|reply|rubric|rules|skill)\b)",
+    r"|reference|rejected|reply|rubric|rules|skill|system_prompt)\b)",
     re.IGNORECASE,
 )
 

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from coevo.domain.audits import Findings
 from coevo.domain.edits import Candidate, Edit, Limits, apply_edits
 from coevo.domain.rubric import Criterion, Rollout, Rubric
-from coevo.domain.skill import Skill
+from coevo.domain.skill import Part, Skill
 from coevo.domain.task import Loop
 from coevo.domain.text import length
 from coevo.work.asking import Asker, shrinking
@@ -27,6 +27,8 @@ class Draft:
     rejected: Sequence[Edit]  # the latest first, each with its outcome in `refused`
     most: int  # edits to ask for
     on_trial: Sequence[Edit] = ()
+    part: Part = "main"  # the one to edit; the other is frozen
+    statuses: Mapping[str, str] = field(default_factory=dict)  # by principle, if the rewriter is to see them
 
 
 @dataclass(frozen=True)
@@ -34,22 +36,30 @@ class Rewriter:
     asker: Asker
     loop: Loop
     sources: str  # the description and the facts
+    extracting: bool
 
     async def rewrite_solver(
         self, draft: Draft, batch: Sequence[Rollout], aspects: Mapping[str, str], sample: int
     ) -> Candidate:
-        failures = sorted((r for r in batch if r.misses), key=lambda r: r.score or 0.0)[:MOST_SHOWN]
+        """`batch` has the worst first."""
+        failures = [rollout for rollout in batch if rollout.misses][:MOST_SHOWN]
         weakest = _weakest(failures)
-        if self.loop.add_only:  # a small model that is allowed more edits than there are faults makes some up
+        if self.loop.add_only and draft.part == "main":
+            # A small model that is allowed more edits than there are faults makes some up.
             draft = replace(draft, most=min(draft.most, len(weakest)))
         schema = self._schema(draft, ["add"], aspects=array(one_of(aspects), 1, 3))
         reply = await shrinking(
             lambda fewer, room: self.asker.json(
                 "rewrite_solver", schema, sample, **self._shown(draft, fewer, room),
-                skill=draft.skill, aspects=aspects, failures=fewer(failures), weakest=weakest,
+                skill=draft.skill.only(draft.part), aspects=aspects, failures=fewer(failures), weakest=weakest,
+                first_prompt=draft.skill.only("main").text if draft.part == "revision" else None,
+                extracting=self.extracting,
             )
         )  # fmt: skip
-        return self._candidate(draft, reply, [text for r in batch for text in (r.question.text, r.answer)])
+        seen = [
+            text for r in batch for text in (r.question.text, r.answer, r.better, r.first and r.first.answer) if text
+        ]
+        return self._candidate(draft, reply, seen)
 
     async def rewrite_generator(self, draft: Draft, findings: Findings, standing: Rubric, sample: int) -> Candidate:
         audits = sorted(findings.audits, key=lambda audit: audit.adequacy)[:MOST_SHOWN]
@@ -70,6 +80,7 @@ class Rewriter:
             "rejected": fewer(list(draft.rejected[:MOST_SHOWN])),
             "spare": max(0, draft.max_length - length(draft.skill.text)),
             "on_trial": draft.on_trial,
+            "statuses": draft.statuses,
             "most": draft.most,
             "add_only": self.loop.add_only,
             "room": room,
@@ -77,7 +88,9 @@ class Rewriter:
 
     def _schema(self, draft: Draft, adds: list[str], **aim: Schema) -> Schema:
         options = [record(reason=NOTE, op=one_of(adds), text=TEXT, **aim)]
-        free = [p.id for p in draft.skill.editable if all(rival.id != p.id for rival in draft.on_trial)]
+        free = [
+            p.id for p in draft.skill.only(draft.part).editable if all(rival.id != p.id for rival in draft.on_trial)
+        ]
         if free and not self.loop.add_only:
             id = one_of(free)
             options.append(record(reason=NOTE, op=one_of(["replace"]), id=id, text=TEXT, **aim))
@@ -94,6 +107,7 @@ class Rewriter:
                 text="" if edit["op"] == "remove" else edit["text"],
                 id="" if edit["op"].startswith("add") else edit["id"],
                 aspects=tuple(dict.fromkeys(map(str, edit.get("aspects") or ()))),
+                part=draft.part,
             )
             for edit in reply["edits"][: draft.most]
         ]

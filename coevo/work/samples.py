@@ -10,7 +10,7 @@ from coevo.domain.edits import Edit
 from coevo.domain.gold import GoldItem
 from coevo.domain.question import Example
 from coevo.domain.rubric import Answer, Criterion, Grade, Marks, Rollout
-from coevo.domain.skill import parse_generator, parse_skill
+from coevo.domain.skill import parse_generator
 from coevo.domain.task import Task
 from coevo.domain.text import rough_tokens
 from coevo.services.materials import Materials
@@ -53,7 +53,8 @@ def typical_sizes(task: Task, materials: Materials, examples: Sequence[Example],
         else loop.max_edits * steps / 4
     )
     grown_skill = rough_tokens(materials.solver_seed) + min(edits * 1.7 * _LINE, loop.max_growth)
-    return sizes | {"answer": Size(grown_skill + rough_tokens(example.question.text) + 8, answer)}
+    reread = (materials.attempts - 1) * answer / 2  # every other call is a second attempt, which reads the first
+    return sizes | {"answer": Size(grown_skill + rough_tokens(example.question.text) + reread + 8, answer)}
 
 
 def _text(tokens: int) -> str:
@@ -73,13 +74,16 @@ def _samples(task: Task, materials: Materials, example: Example, tokens: int) ->
     pair = {"question": question, "first": answer, "second": answer}
     rewriting = {
         "rejected": [Edit("add", line, _text(2 * _LINE), refused="rejected")] * loop.max_edits,
-        "on_trial": [], "spare": loop.max_growth, "most": loop.max_edits, "add_only": loop.add_only, "room": 3000,
+        "on_trial": [], "statuses": {}, "spare": loop.max_growth, "most": loop.max_edits, "add_only": loop.add_only,
+        "room": 3000,
     }  # fmt: skip
     solver = {
-        "skill": parse_skill(materials.solver_seed),
+        "skill": materials.seed_skill,
         "aspects": {a.id: a.body for a in generator.aspects},
         "failures": [failure] * min(loop.batch, 12),
         "weakest": rubric,
+        "first_prompt": None,
+        "extracting": bool(materials.schema),
     }
     findings = {
         "generator": generator,

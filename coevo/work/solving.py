@@ -1,13 +1,13 @@
 """Answering a question with a skill."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from coevo.domain.errors import InputError, Unusable
 from coevo.domain.question import Question
 from coevo.domain.rubric import Answer
-from coevo.domain.skill import PLACEHOLDER, placeholders
+from coevo.domain.skill import PLACEHOLDER, parts_of, placeholders
 from coevo.domain.text import encodable
 from coevo.services.functions import Function
 from coevo.services.models.journal import Journal
@@ -44,10 +44,18 @@ def function_solver(function: Function, journal: Journal) -> Solver:
     return solve
 
 
-def filling(solver: Solver, variables: Mapping[str, Any]) -> Solver:
-    def solve(skill: str, question: Question, sample: int) -> Awaitable[Answer]:
+def in_attempts(solver: Solver, variables: Mapping[str, Any]) -> Solver:
+    """Fills in a skill's placeholders, and makes an attempt for each of its parts."""
+
+    async def solve(skill: str, question: Question, sample: int) -> Answer:
         values = _values(question, variables)
-        return solver(PLACEHOLDER.sub(lambda found: values[_key(found[1])], skill), question, sample)
+        prompts = {part: PLACEHOLDER.sub(lambda m: values[_key(m[1])], text) for part, text in parts_of(skill).items()}
+        first = await solver(prompts["main"], question, sample)
+        if "revision" not in prompts:
+            return first
+        # No grade exists yet, so nothing here can tell the second attempt whether the first was right.
+        second = await solver(prompts["main"], question.continued(first.text, prompts["revision"]), sample)
+        return replace(second.having_paid_for([first]), first=first)
 
     return solve
 

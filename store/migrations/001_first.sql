@@ -78,6 +78,7 @@ CREATE TABLE rollouts (
     score             REAL,  -- null is unscored, and `problem` says why
     grades            JSON NOT NULL,
     problem           TEXT NOT NULL,
+    first_attempt     JSON,  -- where the answer is a second attempt: the first's answer, score, grades and problem
     calls             JSON NOT NULL  -- the journal's keys for the calls behind it
 );
 CREATE INDEX rollouts_by_run ON rollouts (run_id, split, step);

@@ -11,7 +11,7 @@ from coevo.services.data.values import number_of, parse_list, text_of
 _BANDS = ("1-2", "3-4", "5-6", "7-8", "9-10")
 
 
-def _list(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     value = parse_list(value) if isinstance(value, str) else value  # a benchmark saved again as a table
     if not isinstance(value, list):
         raise TypeError("a list is missing")
@@ -21,9 +21,9 @@ def _list(value: Any) -> list[Any]:
 def _healthbench(cells: Mapping[str, Any]) -> Gold:
     items = tuple(
         GoldItem(item["criterion"].strip(), number_of(item["points"], "points"), tuple(item.get("tags") or ()))
-        for item in _list(cells["rubrics"])
+        for item in listed(cells["rubrics"])
     )
-    themes = (tag.removeprefix("theme:") for tag in _list(cells["example_tags"]) if tag.startswith("theme:"))
+    themes = (tag.removeprefix("theme:") for tag in listed(cells["example_tags"]) if tag.startswith("theme:"))
     return Gold("healthbench", items, next(themes, ""))
 
 
@@ -33,15 +33,15 @@ def _writingbench(cells: Mapping[str, Any]) -> Gold:
             f"{item['name'].strip()}: {item['criteria_description'].strip()}",
             bands="\n".join(f"{band}: {' '.join(item[band].split())}" for band in _BANDS),
         )
-        for item in _list(cells["checklist"])
+        for item in listed(cells["checklist"])
     )
     return Gold("writingbench", items, text_of(cells["domain1"]))
 
 
 def _researchqa(cells: Mapping[str, Any]) -> Gold:
     items = tuple(
-        GoldItem(item["rubric_item"].strip(), tags=tuple(_list(item.get("type") or [])))
-        for item in _list(cells["rubric"])
+        GoldItem(item["rubric_item"].strip(), tags=tuple(listed(item.get("type") or [])))
+        for item in listed(cells["rubric"])
     )
     return Gold("researchqa", items, text_of(cells["general_domain"]))
 

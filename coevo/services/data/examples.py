@@ -4,6 +4,7 @@ from typing import Any
 
 from coevo.domain.columns import Columns
 from coevo.domain.question import Example, Question
+from coevo.services.data import phee
 from coevo.services.data.benchmark_records import take_gold
 from coevo.services.data.fields import checklist_of, messages_of, split_of
 from coevo.services.data.names import find, not_found
@@ -23,7 +24,7 @@ def read_examples(source: Source, columns: Columns) -> list[Example]:
 def parse_row(row: Row, columns: Columns, extra_roles: tuple[str, ...] = ()) -> tuple[Example, dict[str, Any]]:
     """The row's example, and the value of each role that has a column. Extra roles stay out of the question too."""
     try:
-        cells, gold = take_gold(row.cells)
+        cells, gold = take_gold(phee.as_labelled_text(row.cells))
         found = find(tuple(cells), _ROLES + extra_roles, columns)
         if "question" not in found:
             raise not_found("question", cells, columns)
@@ -36,7 +37,9 @@ def parse_row(row: Row, columns: Columns, extra_roles: tuple[str, ...] = ()) -> 
             row.earlier_turns,
         )
         gold = row.gold or gold or checklist_of(values.get("gold"))
-        reference, group = text_of(values.get("reference")), text_of(values.get("group"))
+        # An empty list is a label too: a text without events.
+        reference = "[]" if values.get("reference") == [] else text_of(values.get("reference"))
+        group = text_of(values.get("group"))
         return Example(question, reference, gold, split_of(values.get("split")), group), values
     except BadValue as problem:
         raise row.error(problem) from None

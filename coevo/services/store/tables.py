@@ -103,6 +103,7 @@ class RolloutRow(StepRow, table=True):
     score: float | None
     grades: Any = _json()
     problem: str
+    first_attempt: Any = _json()
     calls: Any = _json()
 
 
