@@ -12,6 +12,8 @@ from coevo.domain.audits import PairCase, RubricCase
 from coevo.domain.errors import CoevoError, InputError, Stopped
 from coevo.domain.events import Event, Listener, ignore
 from coevo.domain.rubric import Case
+from coevo.domain.skill import Kind
+from coevo.operations import blame as blaming
 from coevo.operations import calibrate as calibrating
 from coevo.operations import compare as comparing
 from coevo.operations import evaluate as evaluating
@@ -28,7 +30,7 @@ from coevo.services.data import Source
 __all__ = [
     "Case", "CoevoError", "Estimate", "Event", "Graded", "InputError", "PairCase", "Result", "RubricCase", "Stopped",
     "acalibrate", "acompare", "aevaluate", "aevolve", "agrade", "aresume",
-    "calibrate", "compare", "estimate", "evaluate", "evolve", "grade", "resume", "stream_grades",
+    "blame", "calibrate", "compare", "estimate", "evaluate", "evolve", "grade", "resume", "stream_grades",
 ]  # fmt: skip
 
 P = ParamSpec("P")
@@ -119,6 +121,13 @@ async def acalibrate(
     source = None if labelled is None else _source(labelled)
     setup = setup if source is None else setup.reading(source, settings)
     return await calibrating.calibrate(setup, source, limit, Path(store), on_event)
+
+
+def blame(
+    run: str | None = None, *, store: File = DEFAULT_STORE, kind: Kind = "solver", at: int | None = None
+) -> blaming.Blame:
+    """A skill's text and each line's origin, status and effect; with `at`, as they stood after that step."""
+    return blaming.blame(Path(store), run, kind, at)
 
 
 def _path(file: File | None) -> Path | None:

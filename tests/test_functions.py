@@ -154,7 +154,7 @@ def test_a_function_that_always_fails_stops_the_run_early(evolve, broken):
 def test_a_judge_with_one_score_needs_no_rubrics_and_gives_the_verdict(task_file, sim):
     Path("mine.py").write_text("def judge(case):\n    return case.answer.count('shows') / 9\n", encoding="utf-8")
     output = command("run", task_file(judge="mine.py:judge")).output
-    assert "outer loop is skipped" in output and "by your own function" in output
+    assert "outer loop is skipped" in output and "by the task's own function" in output
     assert purposes(sim) == {"answer", "rewrite_solver"}
 
 

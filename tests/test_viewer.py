@@ -100,7 +100,7 @@ def test_every_kind_of_link_leads_to_a_page_where_text_stays_text(stored, site):
         assert status == 200, path
         assert "<img" not in text and "<b>Where" not in text and text.count("<script>") == 1, path
         for link in map(html.unescape, re.findall(r'href="(/[^"]*)"', text)):
-            similar = kinds.setdefault(re.sub(r"\b(\d+|[0-9a-f]{16}|a\d+)\b", "N", link), set())
+            similar = kinds.setdefault(re.sub(r"(\b|(?<=/p))(\d+|[0-9a-f]{16}|a\d+)\b", "N", link), set())
             if link not in similar and len(similar) < 2:
                 similar.add(link)
                 waiting.append(link)
@@ -109,6 +109,9 @@ def test_every_kind_of_link_leads_to_a_page_where_text_stays_text(stored, site):
         "changes/solver/N",
         "changes/generator/N",
         "edits/N",
+        "principles/solver",
+        "principles/solver/pN",
+        "principles/generator/N",
         "questions/N",
         "ties",
         "calls/rollout/N",
@@ -167,7 +170,7 @@ def test_in_a_browser(stored, site, page):
     assert page.evaluate("navigator.clipboard.readText()") == stored.solver_skill
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.get_by_role("button", name="Switch between light and dark").click()
-    page.keyboard.press("4")
+    page.keyboard.press("5")
     page.wait_for_url("**/questions")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
     page.keyboard.press("/")
@@ -176,7 +179,16 @@ def test_in_a_browser(stored, site, page):
     page.locator("tbody a").click()
     expect(page.locator("h1")).to_contain_text(HOSTILE)
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in ("", "/changes/solver/1", "/changes/generator/1", "/edits", "/ties", "/calls/rollout/1"):
+    for path in (
+        "",
+        "/changes/solver/1",
+        "/changes/generator/1",
+        "/edits",
+        "/principles",
+        "/principles/solver/p3",
+        "/ties",
+        "/calls/rollout/1",
+    ):
         page.goto(site + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         assert "owned" not in page.title() and not page.locator("img").count()

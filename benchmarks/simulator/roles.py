@@ -75,8 +75,9 @@ class Player:
         return {"OK": 1.0} if self.body.get("logprobs") else {"ok": True} if "JSON" in self.text else "OK"
 
     def answer(self) -> str:
-        *earlier, question = (message["content"] for message in self.body["messages"])
-        skill = "\n".join(earlier)
+        turns = [message["content"] for message in self.body["messages"] if message["role"] != "assistant"]
+        question = turns.pop(len(turns) > 1)  # what follows it, as a revision does, counts as part of the skill
+        skill = "\n".join(turns)
         ability, luck = self.world.ability(skill), self.rng.gauss(0, 0.5)
         needs = self.world.needs(question).items()
         shown = [quality for quality, hard in needs if self.rng.random() < chance(ability[quality] - hard + luck)]
@@ -171,8 +172,18 @@ class Player:
         for quality, text in self.tactics(self._most_edits()):
             aspect = Counter(id for id, q in filed if q == quality).most_common(1) or [("other", 1)]
             reason = f"{_FILLER}. {_FILLER}."
-            edits.append({"reason": reason, "op": "add", "text": text, "aspects": [self._tag(aspect[0][0], aspects)]})
+            aim = [self._tag(aspect[0][0], aspects)]
+            edits.append({"reason": reason, **self._placement(quality), "text": text, "aspects": aim})
         return {"edits": edits}
+
+    def _placement(self, quality: str) -> dict[str, str]:
+        """A new tactic is added, or takes the place of one on the same quality."""
+        for id, line in listed(self.part("skill")).items() if self.world.replaces else ():
+            if f"improve {quality} " in line and f"replace {id}:" not in self.part("on_trial"):
+                proven = line.startswith(("(validated)", "(promoted)"))
+                if self.rng.random() < (self.world.replaces_proven if proven else self.world.replaces):
+                    return {"op": "replace", "id": id}
+        return {"op": "add"}
 
     def reflection(self) -> str:
         """GEPA's rewriter, which gives back the whole prompt."""

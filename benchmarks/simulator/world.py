@@ -58,6 +58,12 @@ class World:
             for n in range(first, first + count)
         ]
 
+    def unlike_questions(self, count: int) -> list[str]:
+        """`questions` are near copies of each other, and so are one piece of evidence for a principle."""
+        rng = self.rng("unlike")
+        parts = (" ".join(f"part{rng.randrange(10**4)}" for _ in range(14)) for _ in range(count))
+        return [f"Customer {n} here. What goes with {listed}?" for n, listed in enumerate(parts)]
+
     def rows_with_gold(self, count: int) -> list[dict[str, object]]:
         return [
             {"question": question, "rubric": [f"The answer shows {quality}." for quality in self.needs(question)]}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from coevo.cli.reports import VERDICT_STYLES, gain, points, print_spend
+from coevo.cli.reports import VERDICT_STYLES, gain, points, print_correction, print_spend
 from coevo.cli.terminal import line, plain, table
 from coevo.domain.report import MEASURES
 from coevo.domain.text import brief
@@ -69,6 +69,12 @@ def print_evaluated(found: Evaluated) -> None:
     for name, report in found.against.items():
         if report.verdict == "no-evidence":
             line(f"Against {name}: {report.reason}. {report.advice}")
+        if report.f1:
+            line(f"Against {name}: mean F1 {points(report.f1[0].after)}, where it has {points(report.f1[0].before)}.")
+    for name, report in list(found.against.items())[:1]:  # its own attempts are the same against every rival
+        if report.correction:
+            print_correction(report.correction, name, found.skill)
+            line(" ".join(report.warnings), "yellow")
     if swap := found.swapped_rubrics:
         meaning = (
             "the rubrics are specific to their questions"

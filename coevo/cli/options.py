@@ -58,7 +58,14 @@ describe = several(
     click.option("--describe", help="A paragraph on what a good answer is."),
     click.option("--question-column", help="The column that holds the questions."),
 )
-task = several(data, describe, click.option("--skill", type=PATH, help="The prompt to start from."), seed)
+task = several(
+    data,
+    describe,
+    click.option("--skill", type=PATH, help="The prompt to start from."),
+    click.option("--attempts", type=int, help="2 adds a second attempt, which revises the first."),
+    click.option("--event-schema", type=PATH, help="Event types and roles, for extraction from labelled texts."),
+    seed,
+)
 model = several(
     click.option("--model", help="A model's name, local:REPO or litellm:PROVIDER/NAME."),
     click.option("--base-url", help="An OpenAI-compatible endpoint.  [default: OPENAI_BASE_URL, or OpenAI]"),

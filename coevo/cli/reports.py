@@ -1,7 +1,9 @@
 """How a run's result is printed."""
 
+from collections.abc import Sequence
+
 from coevo.cli.terminal import diff, line, plain, table
-from coevo.domain.report import MEASURES, Report
+from coevo.domain.report import MEASURES, Change, Correction, Report
 from coevo.domain.statistics import Comparison
 from coevo.domain.text import brief
 from coevo.operations.results import Result, Summary, diff_lines
@@ -89,22 +91,52 @@ def _print_report(report: Report, full: bool) -> None:
         line(f"  Blind     {tally.after} for the new skill, {tally.before} for the seed, {tally.neither} for neither")
     if control := report.length_control:
         line(f"  Control   against the seed at the same length: {_evidence(control)}")
+    if collapse := report.collapse:
+        rate = f"{collapse.collapsed / collapse.groups:.0%}"
+        line(f"  Collapse  {rate}: in {collapse.collapsed} of {collapse.groups} train groups no sample stood out")
     forms = (report.words, "{:.0f}"), (report.tokens_per_answer, "{:.0f}"), (report.usd_per_answer, "${:.5f}")
     costs = (f"{form.format(c.before)} to {form.format(c.after)} {c.name}" for c, form in forms if c)
     line(f"  Answer    {', '.join(costs).removesuffix(' usd')}")
     for note in filter(None, [report.advice, *report.warnings]):
         line(f"  {note}", "yellow")
     line()
-    if full and report.aspects:
-        rows = (
-            [brief(c.name), points(c.before), points(c.after), points(c.after - c.before, "+"), c.count]
-            for c in report.aspects
-        )
-        table(["Aspect", ">Seed", ">Final", ">Change", ">Criteria"], rows)
+    if report.correction:
+        print_correction(report.correction, "Seed", "Final")
+    if report.f1:
+        _print_changes("F1", report.f1, "Texts")
+    if report.aspects and (full or report.f1):
+        _print_changes("Aspect", report.aspects, "Criteria")
     if worse := report.worse_questions:
         listed = worse[: 10 if full else _MOST_LISTED]
         heading = f"Questions that got worse ({len(listed)} of {len(worse)})"
         table([heading, ">Seed", ">Final"], ([brief(c.name), points(c.before), points(c.after)] for c in listed))
+
+
+def print_correction(found: Correction, old_name: str, new_name: str) -> None:
+    sides = {name: attempts for name, attempts in ((old_name, found.before), (new_name, found.after)) if attempts}
+    table(
+        ["", ">First attempt", ">Second", ">Difference", ">Wrong to right", ">Right to wrong", ">Changed"],
+        (
+            [
+                name, points(a.comparison.before), points(a.comparison.after),
+                gain(a.comparison.gain, a.comparison.low, a.comparison.high),
+                points(a.wrong_to_right), points(a.right_to_wrong), f"{a.changed:.0%}" + " (copying)" * a.copying,
+            ]
+            for name, a in sides.items()
+        ),
+    )  # fmt: skip
+    control, tokens = found.control, found.tokens
+    cost = f" for {tokens.before:.0f} tokens an answer, where two attempts take {tokens.after:.0f}" if tokens else ""
+    line(f"Without revising, a vote among first attempts scores {points(control.before)}{cost}.")
+    line(f"Revising against that vote: {gain(control.gain, control.low, control.high)}.")
+    line()
+
+
+def _print_changes(what: str, changes: Sequence[Change], counted: str) -> None:
+    rows = (
+        [brief(c.name), points(c.before), points(c.after), points(c.after - c.before, "+"), c.count] for c in changes
+    )
+    table([what, ">Seed", ">Final", ">Change", f">{counted}"], rows)
 
 
 def _evidence(found: Comparison) -> str:

@@ -1,8 +1,10 @@
 """Writing to a terminal. Users' and models' text stays text: no markup, no escape codes."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
+import click
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -26,6 +28,11 @@ def line(text: object = "", style: str = "") -> None:
 
 def say(text: object, style: str = "") -> None:
     err.print(plain(text, style), soft_wrap=True)
+
+
+def prompt(text: str) -> None:
+    """Into a file or a pipe, byte for byte."""
+    line(text) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from coevo.domain.principles import Miss
 from coevo.domain.skill import Part, Skill, parts_of, placeholders
 from coevo.domain.text import is_chinese, length, words
 
@@ -43,6 +44,7 @@ class Limits:
 class Candidate:
     skill: Skill
     edits: tuple[Edit, ...]
+    shown: tuple[Miss, ...] = ()  # to the rewriter that proposed them
 
     @property
     def changed(self) -> bool:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from coevo.domain.paired import Pair, Paired
 from coevo.domain.rubric import Rollout
 from coevo.domain.text import length
 
@@ -41,6 +42,10 @@ class Contrast:
     @property
     def scored(self) -> bool:
         return bool(self.one.marks and self.other.marks)
+
+    def seen_as(self, view: Callable[[Rollout], Rollout]) -> "Contrast":
+        one, other = view(self.one), view(self.other)
+        return self if one is self.one and other is self.other else Contrast(self.signs, one, other)
 
     @cached_property
     def growth(self) -> float:
@@ -78,6 +83,11 @@ def excess(contrasts: Sequence[Contrast], edit: int, happens: Callable[[Rollout]
     """How much more often something happens with an edit than without, if by more than so many standard errors."""
     changes = [c.signs[edit] * (happens(c.one) - happens(c.other)) for c in contrasts if edit in c.signs]
     return sum(changes) if sum(changes) > errors * math.sqrt(sum(map(abs, changes))) else 0
+
+
+def with_and_without(contrasts: Sequence[Contrast], edit: int) -> Paired:
+    sides = ((c.other, c.one)[:: c.signs[edit]] for c in contrasts if edit in c.signs)
+    return Paired(Pair(without.question.id, without.score, having.score) for without, having in sides)
 
 
 def estimate(contrasts: Sequence[Contrast], aims: Mapping[int, Collection[str]]) -> tuple[dict[int, Effect], Effect]:

@@ -28,6 +28,7 @@ class Decision:
     accepted: bool
     reason: str
     numbers: dict[str, Any] = field(default_factory=dict)
+    scores: Paired | None = None  # what a whole candidate was judged by
 
 
 def points(value: float) -> str:
@@ -54,7 +55,7 @@ def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, breach: str = "
     accepted = scores.cautious().gain > needed + 1e-9
     if scores.gain > needed + 1e-9 and not accepted:
         reason += ", but the gain could come from the unscored ones"
-    return Decision(accepted, reason, numbers)
+    return Decision(accepted, reason, numbers, scores)
 
 
 def edit_gate(effect: Effect, untried: Effect, loop: Loop, last_call: bool) -> Decision | None:
@@ -143,7 +144,8 @@ def weighted_sum_gate(objectives: Objectives, loop: Loop) -> Decision:
     if undecided := _undecided(objectives, loop):
         return undecided
     gain = sum(o.cautious().gain for o in objectives.values()) / len(objectives)
-    return Decision(gain >= loop.delta, f"mean gain {signed(gain)} (needs {signed(loop.delta)})", _numbers(objectives))
+    reason = f"mean gain {signed(gain)} (needs {signed(loop.delta)})"
+    return Decision(gain >= loop.delta, reason, _numbers(objectives), max(objectives.values(), key=lambda o: o.gain))
 
 
 def _pareto(objectives: Objectives, limits: Mapping[str, tuple[float, float]], loop: Loop) -> Decision:
@@ -162,8 +164,9 @@ def _pareto(objectives: Objectives, limits: Mapping[str, tuple[float, float]], l
         for name, (delta, _) in limits.items()
     }
     detail = ", ".join(f"{name} {signed(o.gain)} ({needs[name]})" for name, o in objectives.items())
+    deciding = objectives[next(iter([*losses, *gains, *objectives]))]
     numbers = {name: o.numbers() | {"delta": limits[name][0], "eta": limits[name][1]} for name, o in objectives.items()}
-    return Decision(bool(gains) and not losses, f"{outcome}: {detail}", numbers)
+    return Decision(bool(gains) and not losses, f"{outcome}: {detail}", numbers, deciding)
 
 
 def _undecided(objectives: Objectives, loop: Loop) -> Decision | None:

@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from coevo.domain.edits import Edit
-from coevo.domain.effects import Contrast, Effect
+from coevo.domain.effects import Contrast, Effect, with_and_without
 from coevo.domain.gates import Decision
+from coevo.domain.principles import Evidence, Miss, Origin
 from coevo.domain.question import Question
 from coevo.domain.rubric import Answer, Grade, Marks, Rollout
+from coevo.domain.skill import Skill
 from coevo.domain.text import brief
 from coevo.graph.run import Run
 from coevo.services.store.tables import EditRow, RolloutRow, from_json, to_json
@@ -46,14 +48,15 @@ class Docket:
     def of(self, rows: Sequence[EditRow]) -> list[Edit]:
         return [self.edits[row.number] for row in rows]
 
-    def enter(self, edit: Edit) -> None:
+    def enter(self, edit: Edit, shown: Sequence[Miss] = (), origin: Origin = "rewriter") -> None:
         run, number = self._run, len(self.edits) + 1
         self.edits[number] = edit
         row = EditRow(run_id=run.row.run_id, number=number, step=run.step, edit=to_json(edit), status="on-trial")
         self._open[number] = row
         run.keep(row)
+        run.ledger.propose("solver", edit, shown, run.step, origin, number)
         if edit.refused:
-            self.close(row, "refused", edit.refused)
+            self._close(row, "refused", edit.refused)
         else:
             self.last_number = max(self.last_number, int(edit.id[1:]))
 
@@ -69,13 +72,37 @@ class Docket:
         row.effect, (row.low, row.high), row.questions = effect.mean, effect.interval, effect.questions
         self._run.keep(row)
 
-    def decide(self, row: EditRow, decision: Decision) -> None:
+    def decide(self, row: EditRow, decision: Decision, contrasts: Sequence[Contrast]) -> None:
         edit, status = self.edits[row.number], "adopted" if decision.accepted else "dropped"
-        self.close(row, status, decision.reason)
+        evidence = Evidence(row.effect, row.low, row.high, 1, *self._run.tally(with_and_without(contrasts, row.number)))
+        self._close(row, status, decision.reason)
+        if (entry := self._run.ledger.by_edit.get(row.number)) and decision.accepted:
+            self._run.ledger.keep(entry, evidence, self._run.step)
+        elif entry:
+            self._run.ledger.invalidate(entry, decision.reason, self._run.step, evidence)
         what = brief(edit.text, 44)
         self._run.announce(decision, f"Step {self._run.step}: {status} {edit.op} {edit.id} '{what}': {decision.reason}")
 
-    def close(self, row: EditRow, status: str, reason: str = "", version: int | None = None) -> None:
+    def confirm(self, skill: Skill, version: int) -> None:
+        """The adopted edits have made a version."""
+        rows, ledger = self.adopted, self._run.ledger
+        ledger.enact("solver", filter(None, (ledger.by_edit.get(row.number) for row in rows)), skill, self._run.step)
+        for row in rows:
+            self._close(row, "confirmed", version=version)
+
+    def undo(self, version: int, why: str) -> None:
+        """The adopted edits failed as one skill. Edits on trial that build on them go too."""
+        undone = {edit.id for edit in self.of(self.adopted)}
+        orphans = [r for r in self.on_trial if (edit := self.edits[r.number]).op != "add" and edit.id in undone]
+        for row in [*self.adopted, *orphans]:
+            if row.status == "adopted":
+                self._close(row, "undone", version=version)
+            else:
+                self._close(row, "dropped", "the principle that it changes was undone")
+            if entry := self._run.ledger.by_edit.get(row.number):
+                self._run.ledger.invalidate(entry, f"undone with solver v{version}: {why}", self._run.step)
+
+    def _close(self, row: EditRow, status: str, reason: str = "", version: int | None = None) -> None:
         row.status, row.reason, row.version = status, reason or row.reason, version
         row.decided_step = row.decided_step or self._run.step
         self._run.keep(row)

@@ -68,7 +68,7 @@ class InnerLoop:
             run.begin(run.step, f"Step {run.step}: trying the new solver skill")
             match = await self._match(proposal.candidate.skill, run.questions["solver_validation"])
             decision = self._gate(match)
-        winner = run.decide("solver", proposal.candidate, decision)
+        winner = run.decide_as_one("solver", proposal.candidate, decision)
         run.commit(run.progress.after_step(winner, tried=proposal.refusal is None))
 
     async def confirm(self, last: bool) -> None:
@@ -87,7 +87,7 @@ class InnerLoop:
         self.run.begin(step, f"Step {step} of {self.run.crew.task.budget.steps}: {doing}")
 
     def _draft(self) -> Draft:
-        return self.run.history.draft("solver", self.run.progress.solver, self.run.loop, self.part)
+        return self.run.draft("solver", self.part)
 
     def _credited(self, rollout: Rollout, part: Part) -> Rollout:
         return self.run.stages.credited(rollout, part, self.run.step)

@@ -17,8 +17,10 @@ GeneratorGate = Callable[[Run, Sequence[Audit], Skill], Awaitable[Decision]]
 
 
 async def draw_aspects(run: Run) -> None:
-    run.begin(0, "Drawing the aspects of a good answer")
-    generator = await run.crew.with_aspects(parse_generator(run.crew.materials.generator_seed), run.questions["train"])
+    run.begin(0, "Drawing the aspects of a good answer" if run.crew.grader.writer else "Starting")
+    given = parse_generator(run.crew.materials.generator_seed)
+    generator = await run.crew.with_aspects(given, run.questions["train"])
+    run.ledger.seed("generator", generator, given)
     run.keep(run.history.add("generator", generator, None, 0, "seed"))
     run.commit(run.progress)
 
@@ -31,7 +33,7 @@ async def audit(run: Run, audits: Sequence[Audit]) -> Findings:
 async def distil(run: Run, findings: Findings) -> Proposal:
     if not findings:
         return Proposal.none(run.generator, "the audits gave nothing to learn from")
-    draft = run.history.draft("generator", run.progress.generator, run.loop)
+    draft = run.draft("generator")
     standing = run.crew.rubric_writer.standing
     try:
         return Proposal(await run.crew.rewriter.rewrite_generator(draft, findings, standing, run.step))
@@ -42,7 +44,7 @@ async def distil(run: Run, findings: Findings) -> Proposal:
 async def generator_trial(run: Run, proposal: Proposal, audits: Sequence[Audit], gate: GeneratorGate) -> None:
     run.begin(run.step, f"Step {run.step}: trying the new generator skill")
     decision = proposal.refusal or await gate(run, audits, proposal.candidate.skill)
-    winner = run.decide("generator", proposal.candidate, decision)
+    winner = run.decide_as_one("generator", proposal.candidate, decision)
     run.commit(run.progress.after_audit(winner, run.loop))
 
 
@@ -79,4 +81,4 @@ async def by_solver_score(run: Run, audits: Sequence[Audit], candidate: Skill) -
     )
     run.keep_rollouts(before, "solver_validation", run.progress.solver, run.progress.generator)
     run.keep_rollouts(after, "solver_validation", run.progress.solver, run.next_version("generator"))
-    return paired_gate(pair_scores(before, after), run.loop)
+    return paired_gate(pair_scores(before, after, [question.id for question in questions]), run.loop)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from sqlmodel import SQLModel
@@ -10,15 +11,20 @@ from coevo.domain.attempts import Stages
 from coevo.domain.edits import Candidate
 from coevo.domain.events import Event
 from coevo.domain.gates import Decision
+from coevo.domain.paired import Paired
+from coevo.domain.principles import Evidence, Source, tally
 from coevo.domain.progress import Progress
 from coevo.domain.question import Question
 from coevo.domain.rubric import Rollout
-from coevo.domain.skill import Kind, Skill
+from coevo.domain.skill import Kind, Part, Skill
 from coevo.domain.splits import Placed, Split
+from coevo.domain.statistics import mean_of
 from coevo.graph.history import History
+from coevo.graph.ledger import Ledger
 from coevo.services.store.tables import RolloutRow, RunRow, StepRow, from_json, to_json
 from coevo.work.crew import Crew
 from coevo.work.flow import together
+from coevo.work.rewriting import Draft
 
 _PATIENCE = 6  # failed calls of a role that has never worked
 
@@ -32,10 +38,14 @@ class Run:
         self.stages = Stages(self.loop, crew.materials.attempts)
         self.store = crew.journal.log.store
         self.history = History(self.store, row.run_id)
+        self.ledger = Ledger(self.store, row.run_id)
         self.progress = from_json(Progress, row.progress)
         self.questions: dict[Split, list[Question]] = {
             split: [p.example.question for p in placed if p.split == split]
             for split in ("train", "solver_validation", "generator_validation")
+        }
+        self._sources = {
+            p.example.question.id: Source(p.example.question.text, p.group) for p in placed if p.split != "test"
         }
         self._rows: list[SQLModel] = []
         self._events: list[Event] = []
@@ -65,6 +75,10 @@ class Run:
 
     def next_version(self, kind: Kind) -> int:
         return len(self.history.versions[kind])
+
+    def draft(self, kind: Kind, part: Part = "main") -> Draft:
+        draft = self.history.draft(kind, getattr(self.progress, kind), self.loop, part)
+        return replace(draft, statuses=self.ledger.statuses(kind)) if self.loop.show_statuses else draft
 
     async def rollouts(
         self, questions: Iterable[Question], solver: Skill, generator: Skill, sample: int = 0
@@ -100,6 +114,26 @@ class Run:
         self.announce(decision, message)
         return version if decision.accepted else None
 
+    def decide_as_one(self, kind: Kind, candidate: Candidate, decision: Decision) -> int | None:
+        """`decide`, for edits that were only ever tried together, and so share their evidence."""
+        evidence, step = Evidence(), self.step
+        if decision.scores:
+            mean = mean_of([fmean(changes) for changes in decision.scores.by_group()])
+            shared_by = sum(not edit.refused for edit in candidate.edits)
+            evidence = Evidence(mean.value, mean.low, mean.high, shared_by, *self.tally(decision.scores))
+        entries = [e for edit in candidate.edits if (e := self.ledger.propose(kind, edit, candidate.shown, step))]
+        for entry in entries:
+            if decision.accepted:
+                self.ledger.keep(entry, evidence, step)
+            else:
+                self.ledger.invalidate(entry, decision.reason, step, evidence)
+        if decision.accepted:
+            self.ledger.enact(kind, entries, candidate.skill, step)
+        return self.decide(kind, candidate, decision)
+
+    def tally(self, scores: Paired) -> tuple[tuple[str, ...], int]:
+        return tally(scores, self._sources)
+
     def announce(self, decision: Decision, message: str) -> None:
         """Once it is committed."""
         self._events.append(Event("accepted" if decision.accepted else "rejected", message))
@@ -109,7 +143,7 @@ class Run:
         self.journal.require_usable(_PATIENCE)
         progress = replace(progress, commits=progress.commits + 1)
         self.row.progress = to_json(progress)
-        self.store.save([self.row, *self._rows])
+        self.store.save([self.row, *self._rows, *self.ledger.unsaved()])
         self.progress, self.journal.commits = progress, progress.commits
         events, self._rows, self._events = self._events, [], []
         for event in events:

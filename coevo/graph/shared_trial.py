@@ -5,6 +5,7 @@ for confirming the adopted edits as one skill, and only that makes a new version
 """
 
 from dataclasses import replace
+from functools import partial
 from heapq import nlargest
 
 from coevo.domain.edits import Candidate, Edit, Limits, apply_edits, damage, with_edits
@@ -52,7 +53,7 @@ class SharedTrial(InnerLoop):
     async def trial(self, proposal: Proposal) -> None:
         run, docket = self.run, self.docket
         for edit in proposal.candidate.edits:
-            docket.enter(edit)
+            docket.enter(edit, proposal.candidate.shown)
         if run.step == run.stages.main_thaws_at and proposal.candidate.changed:
             self._enter_description()
         on_trial = docket.on_trial
@@ -97,7 +98,8 @@ class SharedTrial(InnerLoop):
         edit = Edit("add", "The task's own description, which the solver has not been given.", text, aspects=("other",))
         limits = Limits(draft.max_length, self.run.loop.max_aspects, examples=(), sources=text)
         if text not in draft.skill.text:
-            self.docket.enter(*apply_edits(draft.skill, [edit], limits, draft.last_number, draft.on_trial).edits)
+            (edit,) = apply_edits(draft.skill, [edit], limits, draft.last_number, draft.on_trial).edits
+            self.docket.enter(edit, origin="description")
 
     def _pool(self) -> list[Question]:
         """The train questions in use. It moves on with each new generator, when their rubrics are void anyway."""
@@ -122,27 +124,29 @@ class SharedTrial(InnerLoop):
 
     def _decide_edits(self, last: bool) -> bool:
         """Whether any was adopted. At the `last`, what is still open stays on trial, in case the run is extended."""
-        run, docket = self.run, self.docket
+        docket = self.docket
         contrasts = [contrast for round in docket.rounds for contrast in round]
         tried = {number for contrast in contrasts for number in contrast.signs}
         aims, adopted = {number: docket.edits[number].aspects for number in tried}, len(docket.adopted)
         for part in sorted({edit.part for edit in docket.of(docket.on_trial)}):
-            credited = [
-                Contrast(c.signs, self._credited(c.one, part), self._credited(c.other, part)) for c in contrasts
-            ]
-            effects, untried = estimate(credited if run.stages.attempts > 1 else contrasts, aims)
+            credited = [contrast.seen_as(partial(self._credited, part=part)) for contrast in contrasts]
+            effects, untried = estimate(credited, aims)
             rows = [row for row in docket.on_trial if docket.edits[row.number].part == part]
             for row in sorted(rows, key=lambda row: -effects.get(row.number, Effect()).mean):
-                effect, overdue = effects.get(row.number, Effect()), run.step - row.step + 1 >= _LONGEST_TRIAL
-                if effect.questions:
-                    docket.measure(row, effect)
-                decision = edit_gate(effect, untried, run.loop, last or overdue)
-                adopting = bool(decision and decision.accepted)
-                if objection := self._objection(row, contrasts, adopting):
-                    docket.decide(row, Decision(False, objection))
-                elif decision and (adopting or not last):
-                    docket.decide(row, decision)
+                if decision := self._decision(row, effects.get(row.number, Effect()), untried, contrasts, last):
+                    docket.decide(row, decision, credited)
         return len(docket.adopted) > adopted
+
+    def _decision(
+        self, row: EditRow, effect: Effect, untried: Effect, contrasts: list[Contrast], last: bool
+    ) -> Decision | None:
+        if effect.questions:
+            self.docket.measure(row, effect)
+        decision = edit_gate(effect, untried, self.run.loop, last or self.run.step - row.step + 1 >= _LONGEST_TRIAL)
+        adopting = bool(decision and decision.accepted)
+        if objection := self._objection(row, contrasts, adopting):
+            return Decision(False, objection)
+        return decision if adopting or not last else None
 
     def _objection(self, row: EditRow, contrasts: list[Contrast], adopting: bool) -> str:
         """What an effect on the score cannot show."""
@@ -168,14 +172,10 @@ class SharedTrial(InnerLoop):
         effects = [Effect.within(row.low or 0.0, row.high or 0.0) for row in adopted]
         decision = confirming_gate(match.scores, effects, run.loop, match.growth, match.breach)
         version, winner = run.next_version("solver"), run.decide("solver", candidate, decision)
-        if not winner and self._blameless(match):
-            return None  # they stay adopted, and meet the next confirmation
-        for row in adopted:
-            docket.close(row, "confirmed" if winner else "undone", version=version)
-        for row in docket.on_trial if not winner else ():
-            edit = docket.edits[row.number]
-            if edit.op != "add" and any(edit.id == undone.id for undone in candidate.edits):
-                docket.close(row, "dropped", "the principle that it changes was undone")
+        if winner:
+            docket.confirm(candidate.skill, version)
+        elif not self._blameless(match):  # or else they stay adopted, and meet the next confirmation
+            docket.undo(version, decision.reason)
         return winner
 
     def _blameless(self, match: Match) -> bool:

@@ -8,18 +8,23 @@ from pathlib import Path
 import yaml
 
 from coevo.domain.errors import InputError
-from coevo.domain.skill import Kind, Skill
+from coevo.domain.skill import REVISION_MARK, Kind, Part, Skill, parts_of
 from coevo.operations.results import current_version, version_of
 from coevo.services.store.database import Store
 from coevo.services.store.tables import RunRow, from_json
 
 _SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
+CHAINING = f"""\
+This skill is two prompts: main, above the line {REVISION_MARK}, and revision, below it.
+1. Send main as the system message, and the question as the user's.
+2. Send the same again, then the reply as the assistant's turn, then revision as the user's. Use the second reply."""
 
 
 @dataclass(frozen=True)
 class Exported:
     text: str  # exactly what was scored, unless the caveat says otherwise
     caveat: str
+    chaining: str  # how to use it, if it holds two prompts
     description: str
     metadata: dict[str, str]
 
@@ -33,7 +38,7 @@ class Exported:
 
 
 def export(
-    store: Path, run: str | None, kind: Kind = "solver", version: int | None = None, without: Sequence[str] = ()
+    store: Path, run: str | None, kind: Kind, version: int | None, without: Sequence[str], part: Part | None
 ) -> Exported:
     with Store(store, read_only=True) as opened:
         row = opened.run(run)
@@ -49,7 +54,18 @@ def export(
             f"Without {', '.join(without)}, this skill is untested. Save it, and test it with: coevo eval FILE seed"
         )
         metadata["coevo-without"] = " ".join(without)
-    return Exported(text, caveat, f"Use when {purpose} of this task: {task}"[:1024], metadata)
+    parts = parts_of(text)
+    if part and part not in parts:
+        raise InputError(
+            "This skill makes one attempt, so it has no revision part. Set attempts = 2 for a run that has."
+        )
+    if part and len(parts) > 1 and not without:
+        caveat = f"{caveat} The verdict is on both attempts; coevo show has the first one's own score.".lstrip()
+    if chaining := CHAINING * (len(parts) > 1):
+        metadata["coevo-part" if part else "coevo-chaining"] = part or " ".join(chaining.split())
+    return Exported(
+        parts[part] if part else text, caveat, chaining, f"Use when {purpose} of this task: {task}"[:1024], metadata
+    )
 
 
 def _without(skill: Skill, ids: Sequence[str]) -> Skill:

@@ -9,7 +9,7 @@ from typing import Literal, cast
 from coevo.domain.edits import Edit
 from coevo.domain.errors import InputError
 from coevo.domain.report import Report
-from coevo.domain.skill import Kind, Skill
+from coevo.domain.skill import Kind, Part, Skill, parts_of
 from coevo.domain.statistics import Verdict
 from coevo.services.store.calls import CallLog, Spend, by_role, total
 from coevo.services.store.database import Store
@@ -40,6 +40,7 @@ class Result:
     tokens: int
     usd: float | None
     solver_skill: str  # the one to use: after `worse`, the seed
+    prompts: dict[Part, str]  # the same as `main` and, with two attempts, `revision`
     generator_skill: str
     seed_skill: str
     solver_version: int
@@ -107,6 +108,7 @@ def result_of(store: Store, row: RunRow) -> Result:
         tokens=spend.tokens,
         usd=spend.usd,
         solver_skill=skill.text,
+        prompts=parts_of(skill.text),
         generator_skill=generators[0].text if generators else row.materials["generator_seed"],
         seed_skill=row.materials["solver_seed"],
         solver_version=solver,

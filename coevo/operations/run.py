@@ -13,6 +13,7 @@ from coevo.domain.errors import CoevoError, Stopped
 from coevo.domain.events import Event, Listener
 from coevo.domain.progress import Progress
 from coevo.graph.history import History
+from coevo.graph.ledger import Ledger
 from coevo.graph.methods import METHODS
 from coevo.graph.run import Run
 from coevo.graph.schedule import Schedule
@@ -101,6 +102,7 @@ def _create(store: Store, run_id: str, plan: Plan) -> RunRow:
         )
         for n, p in enumerate(plan.placed)
     ]  # fmt: skip
-    seed = History(store, run_id).add("solver", setup.materials.seed_skill, None, 0, "seed")
-    store.save([row, *rows, seed])
+    seed, ledger = setup.materials.seed_skill, Ledger(store, run_id)
+    ledger.seed("solver", seed, seed)
+    store.save([row, *rows, History(store, run_id).add("solver", seed, None, 0, "seed"), *ledger.unsaved()])
     return row

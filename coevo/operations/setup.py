@@ -26,7 +26,7 @@ from coevo.work.crew import Crew
 from coevo.work.own_functions import Functions
 from coevo.work.preflight import preflight
 
-_KEPT_BY_A_RUN = (*(name for name in task_file.PATHS if name != "data"), "skill_text", "guards", "short_prompts")
+_KEPT_BY_A_RUN = sorted({*task_file.PATHS, "skill_text", "guards", "short_prompts", "attempts"} - {"data"})
 
 
 @dataclass(frozen=True)

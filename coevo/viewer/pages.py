@@ -16,12 +16,15 @@ from markupsafe import Markup
 from coevo.domain.report import MEASURES
 from coevo.domain.rubric import MET
 from coevo.domain.text import brief
+from coevo.operations.blame import blame_of, life_of
 from coevo.operations.browse import answers, calls, changes
 from coevo.operations.browse.record import NotFound, Record, Row
+from coevo.operations.export import CHAINING
 from coevo.operations.results import status_of
 from coevo.viewer import charts
 
 _FOLDER = Path(__file__).parent
+_STEPS_OFFERED = 12
 Query = Mapping[str, str]
 
 
@@ -108,6 +111,7 @@ def _overview(record: Record, query: Query) -> Row:
     return {
         "result": result,
         "skill": record.skill("solver", result.solver_version),
+        "chaining": CHAINING,
         "timeline": charts.timeline(record.decisions, edits, result.steps),
         "plane": charts.plane(record.decisions),
         "heat": answers.heat_map(record),
@@ -125,6 +129,16 @@ def _edits(record: Record, query: Query, number: str = "") -> Row:
     if number:
         return {"template": "edit", "entry": changes.edit(record, int(number))}
     return {"edits": changes.edits(record, query.get("only", ""), _page(query))}
+
+
+def _principles(record: Record, query: Query, kind: Any = "solver", id: str = "") -> Row:
+    if id:
+        return {"template": "principle", "life": life_of(record.store, record.row, kind, id)}
+    found = blame_of(record.store, record.row, kind, int(query["at"]) if query.get("at") else None)
+    changes = [d["step"] for d in record.decisions if d["kind"] == kind and d["accepted"]][-_STEPS_OFFERED:]
+    last = record.row.progress["step"]
+    steps = range(last + 1) if last <= _STEPS_OFFERED else sorted({0, *changes, found.step, last})
+    return {"blame": found, "steps": steps, "kinds": ["solver", "generator"] if record.aspects else ["solver"]}
 
 
 def _questions(record: Record, query: Query, id: str = "") -> Row:
@@ -155,6 +169,7 @@ _PAGES: dict[str, Callable[..., Row]] = {
     "overview": _overview,
     "changes": _changes,
     "edits": _edits,
+    "principles": _principles,
     "questions": _questions,
     "grades": _grades,
     "ties": lambda record, query: {"ties": answers.ties(record, _page(query))},

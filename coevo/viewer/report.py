@@ -33,7 +33,7 @@ def html_report(store: Path, run: str | None, examples: bool) -> tuple[str, str]
     """The run's id, and the file's text."""
     with Store(store, read_only=True) as opened:
         site = _OneFile(Record(opened, opened.run(run)), examples, served=False)
-        for tab in ((), ("changes",), ("edits",), ("questions",), ("ties",)):
+        for tab in ((), ("changes",), ("edits",), ("questions",), ("ties",), ("principles",)):
             site.link(*tab)
         pages = []
         while site.waiting:

@@ -207,9 +207,8 @@ class Evaluation:
         return Change(protocol, old, new, len(before))
 
     def _aspect_names(self, rollouts: Sequence[Rollout]) -> dict[str, str]:
-        own = {
-            g.criterion.id: g.criterion.text for r in rollouts for g in r.grades if g.criterion.id == g.criterion.aspect
-        }
+        criteria = (g.criterion for r in rollouts for g in r.grades if g.criterion.id == g.criterion.aspect)
+        own = {c.id: f"{c.id}: {c.text}" if self.measure == "rewards" else c.text for c in criteria}
         return {aspect.id: aspect.body for aspect in self.generator.aspects} | own
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from coevo.domain.audits import Findings
 from coevo.domain.edits import Candidate, Edit, Limits, apply_edits
+from coevo.domain.principles import Miss
 from coevo.domain.rubric import Criterion, Rollout, Rubric
 from coevo.domain.skill import Part, Skill
 from coevo.domain.task import Loop
@@ -59,7 +60,8 @@ class Rewriter:
         seen = [
             text for r in batch for text in (r.question.text, r.answer, r.better, r.first and r.first.answer) if text
         ]
-        return self._candidate(draft, reply, seen)
+        misses = (Miss.of(rollout.question.id, grade) for rollout in failures for grade in rollout.misses)
+        return replace(self._candidate(draft, reply, seen), shown=tuple(misses))
 
     async def rewrite_generator(self, draft: Draft, findings: Findings, standing: Rubric, sample: int) -> Candidate:
         audits = sorted(findings.audits, key=lambda audit: audit.adequacy)[:MOST_SHOWN]
@@ -73,7 +75,9 @@ class Rewriter:
             )
         )  # fmt: skip
         seen = [*(a.question.text for a in audits), *(t for p in pairs for t in (p.question.text, p.better, p.worse))]
-        return self._candidate(draft, reply, seen)
+        faults = [Miss(a.question.id, "", "The rubric is adequate.", a.adequacy, a.rationale) for a in audits]
+        faults += [Miss(p.question.id, "", "The rubric tells these answers apart.", 0.0, p.reason) for p in pairs]
+        return replace(self._candidate(draft, reply, seen), shown=tuple(faults))
 
     def _shown(self, draft: Draft, fewer: Any, room: int) -> dict[str, Any]:
         return {

@@ -65,6 +65,53 @@ CREATE TABLE edits (
     PRIMARY KEY (run_id, number)
 );
 
+-- The birth of each wording that a principle has had or been offered. A row is never changed.
+CREATE TABLE principles (
+    run_id    TEXT NOT NULL REFERENCES runs DEFERRABLE INITIALLY DEFERRED,
+    number    INTEGER NOT NULL,
+    kind      TEXT NOT NULL CHECK (kind IN ('solver', 'generator')),
+    principle TEXT NOT NULL,  -- its id in the skill, which a new wording keeps
+    version   INTEGER NOT NULL,  -- of the wording, from 1
+    part      TEXT NOT NULL,
+    text      TEXT NOT NULL,
+    origin    TEXT NOT NULL CHECK (origin IN ('seed', 'description', 'generator', 'rewriter')),
+    born_step INTEGER NOT NULL,
+    reason    TEXT NOT NULL,  -- the rewriter's
+    born_of   JSON NOT NULL,  -- the misses or audit findings that it answers, each with its question
+    edit      INTEGER,  -- its number in `edits`, if it was in a shared trial
+    PRIMARY KEY (run_id, number)
+);
+
+-- What was known of each, and when. A change adds a row.
+CREATE TABLE principle_states (
+    id            INTEGER PRIMARY KEY,
+    run_id        TEXT NOT NULL REFERENCES runs DEFERRABLE INITIALLY DEFERRED,
+    number        INTEGER NOT NULL,
+    recorded_step INTEGER NOT NULL,
+    recorded_at   TEXT NOT NULL,
+    valid_from    INTEGER,  -- the step whose version of the skill first held it; null if none has
+    valid_to      INTEGER,  -- the step whose version no longer held it
+    status        TEXT NOT NULL CHECK (status IN ('seed', 'hypothesised', 'validated', 'promoted', 'invalidated')),
+    kept          BOOLEAN NOT NULL,  -- by its gate; until it is in force, it awaits a confirmation
+    why           TEXT NOT NULL,
+    effect        REAL,  -- on the score, or a generator's audit, with its 95% interval
+    low           REAL,
+    high          REAL,
+    shared_by     INTEGER NOT NULL,  -- how many edits that effect is the sum of
+    better        JSON NOT NULL,  -- the independent questions that scored higher with it
+    worse         INTEGER NOT NULL  -- how many scored lower
+);
+CREATE INDEX principle_states_by_number ON principle_states (run_id, number, recorded_step);
+
+CREATE VIEW principle_history AS
+SELECT * FROM principles JOIN principle_states USING (run_id, number);
+
+-- The lines that are in force, as last recorded.
+CREATE VIEW blame AS
+SELECT * FROM principle_history AS h
+WHERE valid_from IS NOT NULL AND valid_to IS NULL
+  AND id = (SELECT max(id) FROM principle_states WHERE run_id = h.run_id AND number = h.number);
+
 CREATE TABLE rollouts (
     id                INTEGER PRIMARY KEY,
     run_id            TEXT NOT NULL REFERENCES runs DEFERRABLE INITIALLY DEFERRED,

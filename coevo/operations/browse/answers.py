@@ -3,8 +3,11 @@
 from collections import Counter, defaultdict
 from statistics import fmean
 
+from coevo.domain.principles import Miss
+from coevo.domain.rubric import Grade
 from coevo.operations.browse.changes import by_question
 from coevo.operations.browse.record import NotFound, Page, Record, Row
+from coevo.services.store.tables import from_json
 
 FILTERS = ("better", "worse", "unscored")
 _HEAT_VERSIONS = 4
@@ -52,7 +55,7 @@ def heat_map(record: Record) -> Row:
     """Columns are solver versions, each under one generator. Rows are aspects."""
     rollouts = [r for d in _accepted(record)[-_HEAT_VERSIONS:] for r in record.rollouts("solver_validation", d["step"])]
     report = record.result.report
-    rollouts += record.test_rollouts if report and report.measure == "rubrics" else []
+    rollouts += record.test_rollouts if report and report.measure in ("rubrics", "rewards") else []
     kept = {0, *(d["version"] for d in _accepted(record))}
     columns: dict[tuple[str, int, int], Row] = {}
     names = {}
@@ -75,15 +78,13 @@ def heat_map(record: Record) -> Row:
     return {"groups": groups, "columns": list(columns.values()), "rows": rows if columns else []}
 
 
-def grades(record: Record, aspect: str, split: str, step: int, solver: int, generator: int) -> list[Row]:
+def grades(record: Record, aspect: str, split: str, step: int, solver: int, generator: int) -> list[Miss]:
     """What one cell of the heat map is the mean of."""
     rollouts = (
         r for r in record.rollouts(split, step) if (r["solver_version"], r["generator_version"]) == (solver, generator)
     )
-    found = [
-        grade | {"rollout": r} for r in rollouts for grade in r["grades"] if grade["criterion"]["aspect"] == aspect
-    ]
-    return sorted(found, key=lambda grade: grade["value"])
+    found = (Miss.of(r["question_id"], from_json(Grade, grade), r["id"]) for r in rollouts for grade in r["grades"])
+    return sorted((grade for grade in found if grade.aspect == aspect), key=lambda grade: grade.value)
 
 
 def _cell(values: list[float] | None) -> Row | None:

@@ -1,10 +1,13 @@
 """Why a skill changed: a candidate's diff, the evidence behind each edit, and the gate's numbers."""
 
 from difflib import SequenceMatcher
+from functools import cache, partial
 
-from coevo.domain.rubric import MET
+from coevo.domain.principles import Miss, aimed_at
+from coevo.domain.rubric import MET, Grade
 from coevo.domain.skill import Kind, Skill
 from coevo.operations.browse.record import Page, Record, Row
+from coevo.services.store.tables import from_json
 
 _MOST_EVIDENCE = 2
 _CONTEXT = 2  # unchanged principles around a change
@@ -27,12 +30,12 @@ def candidate(record: Record, kind: Kind, version: int) -> Row:
         return found
     shared = record.select("SELECT * FROM edits WHERE run_id = ? AND version = ? ORDER BY effect DESC", version)
     entries = shared or [{"edit": edit, "step": step} for edit in found["edits"]]
-    feedback = {born: _feedback(record, born) for born in {entry["step"] for entry in entries}}
-    found["entries"] = [
-        entry
-        | {"misses": _misses(feedback[entry["step"]], entry["edit"]), "before": _replaced(parent, skill, entry["edit"])}
-        for entry in entries
-    ]
+    feedback = cache(partial(_feedback, record))
+    for entry in entries:
+        made = entry["edit"]
+        misses = aimed_at(feedback(entry["step"], made["part"]), made["aspects"])
+        entry |= {"misses": misses[:_MOST_EVIDENCE], "before": _replaced(parent, skill, made)}
+    found["entries"] = entries
     sides = by_question(record.rollouts("solver_validation", step), found["parent_version"], version)
     found["trial"] = sorted(sides.values(), key=lambda side: side["change"] or 0.0)
     return found
@@ -40,8 +43,8 @@ def candidate(record: Record, kind: Kind, version: int) -> Row:
 
 def edit(record: Record, number: int) -> Row:
     found = record.one("SELECT * FROM edits WHERE run_id = ? AND number = ?", number)
-    found["misses"] = _misses(_feedback(record, found["step"]), found["edit"], most=8)
-    return found
+    made = found["edit"]
+    return found | {"misses": aimed_at(_feedback(record, found["step"], made["part"]), made["aspects"])[:8]}
 
 
 def edits(record: Record, status: str, page: int) -> Page:
@@ -93,14 +96,12 @@ def _replaced(parent: Skill, skill: Skill, edit: Row) -> str:
     return "\n".join(body for id, body in old.items() if id not in kept and id.startswith("a"))
 
 
-def _feedback(record: Record, step: int) -> list[Row]:
+def _feedback(record: Record, step: int, part: str) -> list[Miss]:
     """What the rewriter drew on in this step: its own batch, or the shared trial of the step before."""
-    return [r for r in record.rollouts("train", step) if r["edits"] is None] or record.rollouts("train", step - 1)
-
-
-def _misses(rollouts: list[Row], edit: Row, most: int = _MOST_EVIDENCE) -> list[Row]:
-    """The worst misses on the aspects that the edit aims at, one for each question."""
-    missed = [grade | {"rollout": r} for r in rollouts for grade in r["grades"] if grade["value"] < MET]
-    aimed = [miss for miss in missed if miss["criterion"]["aspect"] in edit["aspects"]] or missed
-    worst = {miss["rollout"]["question_id"]: miss for miss in sorted(aimed, key=lambda miss: -miss["value"])}
-    return sorted(worst.values(), key=lambda miss: miss["value"])[:most]
+    rollouts = [r for r in record.rollouts("train", step) if r["edits"] is None] or record.rollouts("train", step - 1)
+    return [
+        Miss.of(r["question_id"], from_json(Grade, grade), r["id"])
+        for r in rollouts
+        for grade in ((part == "main" and r["first_attempt"]) or r)["grades"]
+        if grade["value"] < MET
+    ]

@@ -14,7 +14,18 @@ from coevo.services.store.tables import RunRow, from_json
 Row = dict[str, Any]
 
 PAGE = 50
-_JSON_COLUMNS = {"numbers", "edits", "edit", "grades", "rubric", "skill", "calls", "request", "logprobs"}
+_JSON_COLUMNS = {
+    "numbers",
+    "edits",
+    "edit",
+    "grades",
+    "first_attempt",
+    "rubric",
+    "skill",
+    "calls",
+    "request",
+    "logprobs",
+}
 
 
 class NotFound(Exception):

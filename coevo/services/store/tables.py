@@ -92,6 +92,42 @@ class EditRow(SQLModel, table=True):
     questions: int = 0
 
 
+class PrincipleRow(SQLModel, table=True):
+    __tablename__ = "principles"
+    run_id: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    kind: str
+    principle: str
+    version: int
+    part: str
+    text: str
+    origin: str
+    born_step: int
+    reason: str
+    born_of: Any = _json()
+    edit: int | None
+
+
+class StateRow(SQLModel, table=True):
+    __tablename__ = "principle_states"
+    id: int | None = Field(default=None, primary_key=True)
+    run_id: str
+    number: int
+    recorded_step: int
+    recorded_at: str
+    valid_from: int | None
+    valid_to: int | None
+    status: str
+    kept: bool
+    why: str
+    effect: float | None
+    low: float | None
+    high: float | None
+    shared_by: int
+    better: Any = _json()
+    worse: int
+
+
 class RolloutRow(StepRow, table=True):
     __tablename__ = "rollouts"
     split: str
