@@ -29,3 +29,9 @@ SELECT split, count(*) AS pairs, sum(usable) AS usable
 FROM near_ties
 WHERE run_id = (SELECT run_id FROM runs ORDER BY started_at DESC LIMIT 1)
 GROUP BY split;
+
+-- Each line of the solver skill, with its origin, its status and its measured effect.
+SELECT principle, origin, born_step, status, round(100 * effect, 1) AS points, text
+FROM blame
+WHERE kind = 'solver' AND run_id = (SELECT run_id FROM runs ORDER BY started_at DESC LIMIT 1)
+ORDER BY number;

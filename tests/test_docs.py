@@ -8,10 +8,11 @@
 | ```python title="mine.py" | With a title, a block of any kind is saved as that file; Python is then not run. |
 | ```console, and all others | Nothing. |
 
-The folder starts with examples/, and with task.toml, questions.csv and answers.csv. Whatever model and address an
-example names, the simulator answers, and a run is shrunk to a few questions and one step.
+The folder starts with examples/, and with task.toml, questions.csv, answers.csv and texts.jsonl. Whatever model and
+address an example names, the simulator answers, and a run is shrunk to a few questions and one step.
 """
 
+import json
 import re
 import shlex
 import shutil
@@ -24,6 +25,7 @@ from benchmarks.simulator import DESCRIPTION
 from coevo.domain.task import Task
 from coevo.services import task_file
 from tests.conftest import SMALL, command
+from tests.test_extraction import rows as labelled_texts
 from tests.test_gold import researchqa
 
 ROOT = Path(__file__).parent.parent
@@ -40,6 +42,7 @@ def reader(sim, folder, monkeypatch):
     write("answers.csv", "question,answer\n" + "".join(f'"{q}",This shows steps.\n' for q in questions[:3]))
     write("task.toml", f'description = "{DESCRIPTION}"\ndata = "questions.csv"\n[model]\nname = "simulated"\n')
     write("examples/benchmarks/valid.json", researchqa()["valid.json"])  # the download of the benchmark recipe
+    write("texts.jsonl", "".join(f"{json.dumps(row)}\n" for row in labelled_texts(24)))
 
     build, model_for, models_for = task_file.build_task, Task.model_for, Task.models_for
     simulated = {"name": "simulated", "base_url": sim.url, "replicas": (), "api_key_env": None}

@@ -50,7 +50,7 @@ def faults(*args, **options):
         ({"Person": ["a tall man", "a tall man"]}, "accuracy over-generation", "not labelled"),
         ({"Person": ["a tall man", "Bob"]}, "accuracy grounding over-generation", "not in the text: Person 'Bob'"),
         ({"Person": ["the old station"], "Place": ["a tall man"]}, "accuracy", "'a tall man' is labelled Person"),
-        ({"type": "Attack"}, "accuracy", "the labels have Arrest"),
+        ({"type": "Attack"}, "accuracy", "the labels have Arrest with"),
         ({"type": "Arest"}, "format accuracy", "Did you mean 'Arrest'?"),
     ],
 )

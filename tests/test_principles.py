@@ -20,11 +20,11 @@ SOURCES = {str(n): Source(text, n) for n, text in enumerate(UNLIKE)}
     ("evidence", "held_out", "status"),
     [
         (Evidence(0.5, 0.4, 0.6, better=("a",)), True, "hypothesised"),
-        (Evidence(0.5, 0.4, 0.6, better=("a", "b"), worse=2), True, "hypothesised"),
+        (Evidence(0.5, 0.4, 0.6, better=("a", "b", "c"), worse=1), True, "hypothesised"),
         (Evidence(0.5, 0.4, 0.6, better=("a", "b")), False, "validated"),
         (Evidence(0.1, -0.1, 0.3, better=("a", "b")), True, "validated"),
         (Evidence(0.5, 0.4, 0.6, shared_by=3, better=("a", "b")), True, "validated"),
-        (Evidence(0.5, 0.4, 0.6, better=("a", "b"), worse=1), True, "promoted"),
+        (Evidence(0.5, 0.4, 0.6, better=("a", "b", "c", "d"), worse=1), True, "promoted"),
     ],
 )
 def test_the_rule(evidence, held_out, status):

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import tempfile
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -26,11 +27,18 @@ class _Direct:
     async def close(self) -> None: ...
 
 
+@contextmanager
+def without_http(endpoint: Simulator) -> Iterator[str]:
+    """Yields an address to give coevo, whose calls then reach the endpoint directly."""
+    with patch("coevo.services.models.server.OpenAITransport", lambda *_, **__: _Direct(endpoint)):
+        yield "http://127.0.0.1:1/v1"
+
+
 def run(track: Track, method: str, validation: int | None = None, audited: int | None = None, **loop: Any) -> None:
     """Every token counts against the budget. The peers test nothing at the end, so our test split is one question."""
     endpoint = track.endpoint
-    direct = patch("coevo.services.models.server.OpenAITransport", lambda *_, **__: _Direct(endpoint))
-    with tempfile.TemporaryDirectory() as folder, nullcontext() if track.over_http else direct, suppress(coevo.Stopped):
+    reaching = nullcontext(endpoint.url) if track.over_http else without_http(endpoint)
+    with tempfile.TemporaryDirectory() as folder, reaching as url, suppress(coevo.Stopped):
         store = Path(folder) / "runs.db"
 
         def note(event: coevo.Event) -> None:
@@ -43,7 +51,7 @@ def run(track: Track, method: str, validation: int | None = None, audited: int |
             description=DESCRIPTION,
             data=endpoint.world.questions(QUESTIONS),
             splits={"test": 1, "solver_validation": validation, "generator_validation": audited},
-            model={"name": "simulated", "base_url": endpoint.url if track.over_http else "http://127.0.0.1:1/v1"},
+            model={"name": "simulated", "base_url": url},
             budget={"steps": 10_000, "tokens": track.budget},
             loop={"method": method, **loop},
             seed=endpoint.world.seed,

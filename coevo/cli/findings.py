@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from coevo.cli.reports import VERDICT_STYLES, gain, points, print_correction, print_spend
+from coevo.cli.reports import VERDICT_STYLES, gain, print_correction, print_spend
 from coevo.cli.terminal import line, plain, table
 from coevo.domain.report import MEASURES
-from coevo.domain.text import brief
+from coevo.domain.text import brief, points
 from coevo.services.store.calls import Spend
 
 if TYPE_CHECKING:  # a dry run need not wait for the graph library to load
     from coevo.operations.calibrate import Calibration
     from coevo.operations.compare import Agreement, Compared
+    from coevo.operations.doctor import Checkup
     from coevo.operations.evaluate import Evaluated
-    from coevo.operations.inspection import Checkup, Preview
     from coevo.operations.plan import Estimate
+    from coevo.operations.preview import Preview
 
 
 def print_estimate(estimate: Estimate) -> None:

@@ -10,7 +10,6 @@ from typing import TextIO
 from coevo.cli.terminal import line
 from coevo.domain.errors import InputError
 from coevo.domain.events import Listener
-from coevo.domain.rubric import MET
 from coevo.domain.text import brief
 from coevo.operations.grade import Graded, Tally, grade
 from coevo.operations.setup import Setup
@@ -94,4 +93,4 @@ def _show(graded: Graded) -> None:
     score = f"unscored: {graded.problem}" if graded.score is None else f"{graded.score:.2f}"
     line(f"Row {graded.row}: {score}  {brief(graded.question)}", "bold")
     for found in graded.grades:
-        line(f"  {found.value:<4.2g} {found.criterion.text}  [{found.evidence}]", "" if found.value < MET else "dim")
+        line(f"  {found.value:<4.2g} {found.criterion.text}  [{found.evidence}]", "" if found.missed else "dim")

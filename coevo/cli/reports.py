@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from coevo.cli.terminal import diff, line, plain, table
 from coevo.domain.report import MEASURES, Change, Correction, Report
 from coevo.domain.statistics import Comparison
-from coevo.domain.text import brief
+from coevo.domain.text import brief, points, signed
 from coevo.operations.results import Result, Summary, diff_lines
 from coevo.services.store.calls import Spend
 
@@ -13,12 +13,8 @@ VERDICT_STYLES = {"improved": "bold green", "worse": "bold red", "no-evidence": 
 _MOST_LISTED = 3
 
 
-def points(value: float | None, sign: str = "") -> str:
-    return "-" if value is None else f"{100 * value:{sign}.1f}"
-
-
 def gain(value: float | None, low: float | None, high: float | None) -> str:
-    return points(value, "+") + ("" if low is None else f" ({points(low, '+')} to {points(high, '+')})")
+    return signed(value) + ("" if low is None else f" ({signed(low)} to {signed(high)})")
 
 
 def print_result(result: Result, store_flag: str, full: bool) -> None:
@@ -62,7 +58,7 @@ def print_runs(runs: list[Summary]) -> None:
             [
                 run.run_id, run.started_at[:16].replace("T", " "), run.status, run.method, run.steps,
                 plain(run.verdict or "-", VERDICT_STYLES.get(run.verdict or "", "")),
-                points(run.gain, "+"), brief(run.description, 32),
+                signed(run.gain), brief(run.description, 32),
             ]
             for run in runs
         ),
@@ -133,9 +129,7 @@ def print_correction(found: Correction, old_name: str, new_name: str) -> None:
 
 
 def _print_changes(what: str, changes: Sequence[Change], counted: str) -> None:
-    rows = (
-        [brief(c.name), points(c.before), points(c.after), points(c.after - c.before, "+"), c.count] for c in changes
-    )
+    rows = ([brief(c.name), points(c.before), points(c.after), signed(c.after - c.before), c.count] for c in changes)
     table([what, ">Seed", ">Final", ">Change", f">{counted}"], rows)
 
 

@@ -48,12 +48,12 @@ def run(task: Path | None, dry_run: bool, preview: bool, store: Path, as_json: b
     if not (dry_run or preview):
         return _start(task, flags, store, as_json)
     from coevo.cli import findings
-    from coevo.operations import inspection
+    from coevo.operations import preview as previewing
 
     plan = _plan(task, flags)
     if dry_run:
         return (print_json if as_json else findings.print_estimate)(plan.estimate())
-    previewed = perform(lambda listener: inspection.preview(plan, store, listener))
+    previewed = perform(lambda listener: previewing.preview(plan, store, listener))
     return (print_json if as_json else findings.print_preview)(previewed)
 
 
@@ -84,11 +84,11 @@ def doctor(task: Path | None, store: Path, as_json: bool, **flags: Any) -> None:
       coevo doctor task.toml
     """
     from coevo.cli.findings import print_checkups
-    from coevo.operations import inspection
+    from coevo.operations import doctor as checking
     from coevo.operations.setup import Setup
 
     setup = Setup.from_settings(task, options.settings(flags) | ({} if task else {"description": "A check-up."}))
-    checkups = perform(lambda listener: inspection.doctor(setup, store, listener))
+    checkups = perform(lambda listener: checking.doctor(setup, store, listener))
     ok = all(checkup.ok for checkup in checkups)
     print_json({"ok": ok, "roles": checkups}) if as_json else print_checkups(checkups)
     sys.exit(0 if ok else 1)

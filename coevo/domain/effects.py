@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from coevo.domain.paired import Pair, Paired
-from coevo.domain.rubric import Rollout
+from coevo.domain.rubric import Rollout, score
 from coevo.domain.text import length
 
 Array = NDArray[np.float64]
@@ -85,9 +85,16 @@ def excess(contrasts: Sequence[Contrast], edit: int, happens: Callable[[Rollout]
     return sum(changes) if sum(changes) > errors * math.sqrt(sum(map(abs, changes))) else 0
 
 
-def with_and_without(contrasts: Sequence[Contrast], edit: int) -> Paired:
-    sides = ((c.other, c.one)[:: c.signs[edit]] for c in contrasts if edit in c.signs)
-    return Paired(Pair(without.question.id, without.score, having.score) for without, having in sides)
+def with_and_without(contrasts: Sequence[Contrast], edit: int, aims: Collection[str]) -> Paired:
+    """On the criteria that it aims at, since the others mostly show its fellow edits; failing any, on the score."""
+    sides = [(c.other, c.one)[:: c.signs[edit]] for c in contrasts if edit in c.signs and c.scored]
+
+    def aimed(rollout: Rollout) -> float | None:
+        grades = [g for g in rollout.grades if g.criterion.aspect in aims and g.criterion.aspect != "other"]
+        return score(grades) if grades else None
+
+    found = Paired(Pair(without.question.id, aimed(without), aimed(having)) for without, having in sides)
+    return found if found.complete else Paired(Pair(old.question.id, old.score, new.score) for old, new in sides)
 
 
 def estimate(contrasts: Sequence[Contrast], aims: Mapping[int, Collection[str]]) -> tuple[dict[int, Effect], Effect]:

@@ -1,5 +1,6 @@
 """A principle's status, after the Concept Lifecycle Model. A rule computes it; no model is asked."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
@@ -53,12 +54,14 @@ class Evidence:
 
 def status_of(evidence: Evidence, held_out: bool) -> tuple[Status, str]:
     """Of a principle that its gate kept, and why. `held_out` says that it has passed on validation questions."""
-    tally = f"better on {len(evidence.better)} and worse on {evidence.worse} independent questions"
-    if len(evidence.better) < INDEPENDENT or len(evidence.better) <= evidence.worse:
-        return "hypothesised", f"kept by its gate, but {tally}"
+    better, worse = len(evidence.better), evidence.worse
+    counts = f"better on {better} and worse on {worse} independent questions"
+    # Among many questions some always favour it, so the lead must pass one standard error of a fair coin's.
+    if better < INDEPENDENT or better - worse <= math.sqrt(better + worse):
+        return "hypothesised", f"kept by its gate, but only {counts}"
     if held_out and evidence.shared_by == 1 and evidence.low is not None and evidence.low > 0:
-        return "promoted", f"{tally}; its own effect is above zero, and it passed on held-out questions"
-    return "validated", tally
+        return "promoted", f"{counts}; its own effect is above zero, and it passed on held-out questions"
+    return "validated", counts
 
 
 def tally(scores: Paired, sources: Mapping[str, Source]) -> tuple[tuple[str, ...], int]:

@@ -17,6 +17,7 @@ class Criterion:
     aspect: str = "other"
     hard: bool = False  # a constraint: a skill that misses it cannot be accepted
     vital: bool = False  # an answer with a zero here has given up, which no gain elsewhere pays for
+    pass_mark: float = MET
 
 
 Rubric = tuple[Criterion, ...]
@@ -27,6 +28,10 @@ class Grade:
     criterion: Criterion
     value: float
     evidence: str = ""
+
+    @property
+    def missed(self) -> bool:
+        return self.value < self.criterion.pass_mark
 
 
 def score(grades: Sequence[Grade]) -> float:
@@ -116,7 +121,7 @@ class Rollout:
     @property
     def misses(self) -> list[Grade]:
         """Worst first."""
-        return sorted((g for g in self.grades if g.value < MET), key=lambda g: g.criterion.weight * (g.value - 1))
+        return sorted((g for g in self.grades if g.missed), key=lambda g: g.criterion.weight * (g.value - 1))
 
     @property
     def spoiled(self) -> list[Grade]:

@@ -4,6 +4,8 @@ import hashlib
 import json
 import re
 from collections import Counter
+from functools import lru_cache
+from itertools import cycle
 from typing import Any
 
 _HAN = "\u3400-\u9fff"
@@ -30,6 +32,21 @@ def is_chinese(text: str) -> bool:
     return 2 * len(re.findall(f"[{_HAN}]", text)) > length(text) and not re.search(f"[{_KANA}]", text)
 
 
+@lru_cache(4096)
+def name_key(name: str) -> str:
+    """What is left of a name without its letter case and word separators."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def points(value: float | None, sign: str = "") -> str:
+    """A score out of 100."""
+    return "-" if value is None else f"{100 * value:{sign}.1f}"
+
+
+def signed(value: float | None) -> str:
+    return points(value, "+")
+
+
 def rough_tokens(text: str) -> int:
     """About four bytes of UTF-8 make a token, in English and in Chinese alike."""
     return len(text.encode()) // 4 + 1
@@ -38,6 +55,16 @@ def rough_tokens(text: str) -> int:
 def clipped(text: str, most: int) -> str:
     """At most about `most` characters. The ends stay, since requests and conclusions live there."""
     return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-(most // 3) :]}"
+
+
+def padded(text: str, count: int, filler: str = "") -> str:
+    """Repeats the sentences of `filler`, or the text's own, until it is about `count` words long."""
+    missing = count - length(text)
+    for sentence in cycle(s for s in re.split(r"(?<=[.!?])\s+|(?<=[。！？\n])", filler or text) if length(s)):
+        if missing <= length(sentence) / 2:
+            break
+        text, missing = f"{text} {sentence.strip()}".lstrip(), missing - length(sentence)
+    return text
 
 
 def brief(text: str, most: int = 70) -> str:

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from coevo.domain.errors import nearest
-from coevo.domain.text import brief
-from coevo.extraction.schema import Schema, name_key
+from coevo.domain.text import brief, name_key
+from coevo.extraction.schema import Schema
 
 _DECODER = json.JSONDecoder(strict=False)
 

@@ -24,12 +24,12 @@ _DEMANDS = {
 }
 # Accuracy is half of the score, since an answer can all but meet the other five with every type and role wrong.
 RUBRIC = tuple(
-    Criterion(name, text, 5 if name == "accuracy" else 1, name, vital=name == "coverage")
+    Criterion(name, text, 5 if name == "accuracy" else 1, name, vital=name == "coverage", pass_mark=1)
     for name, text in _DEMANDS.items()
 )
 _LEAST_OVERLAP = 0.2  # for a span to stand for a labelled one
 _NEARLY = 0.85  # the most that a span earns if it is not exact
-_MOST_NAMED = 5
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class _Span:
     type: str
 
     def __str__(self) -> str:
-        return f"{self.role} '{brief(self.text, 60)}'"
+        return f"{self.role} '{brief(self.text, 100)}'"
 
 
 def judge(schema: Schema) -> Check:
@@ -56,8 +56,9 @@ def rewards(text: str, reply: str, labels: Sequence[Event], schema: Schema) -> l
     form = float(not reading.faults), "; ".join(reading.faults[:_MOST_NAMED]) or "well formed"
     given, labelled = _spans(reading.events or ()), _spans(labels)
     if reading.events is None or (labels and not given):  # or silence would earn grounding, restraint and boundaries
-        nothing = f"nothing was extracted; the labels have {_listed(labelled) or 'no event'}"
-        return [form, *[(0.0, nothing)] * 5]
+        nothing = f"nothing was extracted; the labels have {_named(labels)}"
+        missed = f"missed: {_listed(labelled)}" if labels else nothing
+        return [form, *((0.0, missed if name == "coverage" else nothing) for name in list(_DEMANDS)[1:])]
     pairs = _paired(given, labelled)
     paired = {span for pair in pairs for span in pair[:2]}
     sources = [squeezed(text), *(squeezed(span.text) for span in labelled)]  # a label may respell its text
@@ -73,11 +74,15 @@ def rewards(text: str, reply: str, labels: Sequence[Event], schema: Schema) -> l
 
 
 def _accuracy(given: Sequence[Event], labels: Sequence[Event], pairs: list[tuple[_Span, _Span, float]]) -> Reward:
-    scores = f1_scores([(given, labels)])
     mixed_up = _listed(f"{mine} is labelled {theirs.role}" for mine, theirs, _ in pairs if mine.role != theirs.role)
-    events = _listed(f"{event.type} on '{brief(event.trigger)}'" for event in labels) or "no event"
-    figures = ", ".join(f"{name} {100 * score:.0f}" for name, score in scores.items())
-    return mean_f1(scores), "; ".join(filter(None, [f"the labels have {events}", mixed_up, figures]))
+    events = (
+        "the types and triggers are right" if _named(given) == _named(labels) else f"the labels have {_named(labels)}"
+    )
+    return mean_f1(f1_scores([(given, labels)])), "; ".join(filter(None, [events, mixed_up]))
+
+
+def _named(events: Sequence[Event]) -> str:
+    return _listed(sorted(f"{event.type} with the trigger '{brief(event.trigger)}'" for event in events)) or "no event"
 
 
 def _share_without(faulty: list[_Span], spans: list[_Span], fault: str) -> Reward:
@@ -86,7 +91,7 @@ def _share_without(faulty: list[_Span], spans: list[_Span], fault: str) -> Rewar
 
 def _boundaries(pairs: list[tuple[_Span, _Span, float]]) -> Reward:
     """An exact span earns 1, so that a loose one never scores above it."""
-    loose = _listed(f"{mine} should be '{brief(theirs.text, 60)}'" for mine, theirs, overlap in pairs if overlap < 1)
+    loose = _listed(f"{mine} should be '{brief(theirs.text, 100)}'" for mine, theirs, overlap in pairs if overlap < 1)
     return fmean([overlap for _, _, overlap in pairs] or [1.0]), loose or "exact"
 
 

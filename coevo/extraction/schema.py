@@ -10,15 +10,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from coevo.domain.errors import InputError
+from coevo.domain.text import name_key
 
 # The paragraph that lists the types. It ends a skill's head, which no edit touches. The head is not marked
 # <!-- fixed -->, since a small model that reads a comment first answers in HTML.
 _LISTING = re.compile(r"^Event types and their roles:\r?\n((?:(?!<!--|- )\S.*\n)*)", re.MULTILINE)
 _RESERVED = ("type", "eventtype", "trigger", "arguments")
-
-
-def name_key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 class _Entry(BaseModel):

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from coevo.domain.decision import Decision
 from coevo.domain.edits import Edit
 from coevo.domain.effects import Contrast, Effect, with_and_without
-from coevo.domain.gates import Decision
 from coevo.domain.principles import Evidence, Miss, Origin
 from coevo.domain.question import Question
 from coevo.domain.rubric import Answer, Grade, Marks, Rollout
@@ -74,7 +74,8 @@ class Docket:
 
     def decide(self, row: EditRow, decision: Decision, contrasts: Sequence[Contrast]) -> None:
         edit, status = self.edits[row.number], "adopted" if decision.accepted else "dropped"
-        evidence = Evidence(row.effect, row.low, row.high, 1, *self._run.tally(with_and_without(contrasts, row.number)))
+        better, worse = self._run.tally(with_and_without(contrasts, row.number, edit.aspects))
+        evidence = Evidence(row.effect, row.low, row.high, 1, better, worse)
         self._close(row, status, decision.reason)
         if (entry := self._run.ledger.by_edit.get(row.number)) and decision.accepted:
             self._run.ledger.keep(entry, evidence, self._run.step)

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from coevo.domain.decision import Decision
 from coevo.domain.edits import Candidate, Edit
-from coevo.domain.gates import Decision
 from coevo.domain.skill import Kind, Part, Skill
 from coevo.domain.task import Loop
 from coevo.domain.text import length

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from coevo.domain.decision import Decision
 from coevo.domain.errors import Unusable
-from coevo.domain.gates import Decision, breach, paired_gate
 from coevo.domain.paired import Paired, growth, pair_scores
 from coevo.domain.question import Question
 from coevo.domain.rubric import Rollout
 from coevo.domain.skill import Part, Skill
+from coevo.domain.solver_gates import breach, paired_gate
 from coevo.graph.feedback import train_batch
 from coevo.graph.run import Run
 from coevo.graph.state import Proposal
@@ -49,7 +50,7 @@ class InnerLoop:
 
     async def rewrite(self, batch: list[Rollout]) -> Proposal:
         run, draft = self.run, self._draft()
-        batch = sorted(batch, key=lambda rollout: self._credited(rollout, self.part).score or 0.0)
+        batch = sorted(batch, key=lambda r: (self._credited(r, self.part).score or 0.0, -len(r.spoiled)))
         if self.part == "main":
             batch = [rollout.first or rollout for rollout in batch]
         if not any(rollout.marks for rollout in batch):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from coevo.domain.gates import noise_scaled_pareto_gate, pareto_gate, weighted_sum_gate
+from coevo.domain.generator_gates import noise_scaled_pareto_gate, pareto_gate, weighted_sum_gate
 from coevo.domain.task import MethodName
 from coevo.graph.audits import Audit, Contrastive, Structural, sighted_case
 from coevo.graph.inner import InnerLoop

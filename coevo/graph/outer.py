@@ -3,10 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 
 from coevo.domain.audits import Findings
+from coevo.domain.decision import Decision
 from coevo.domain.errors import Unusable
-from coevo.domain.gates import Decision, Objectives, clearly_lost, paired_gate
+from coevo.domain.generator_gates import Objectives, clearly_lost
 from coevo.domain.paired import pair_scores
 from coevo.domain.skill import Skill, parse_generator
+from coevo.domain.solver_gates import paired_gate
 from coevo.domain.task import Loop
 from coevo.graph.audits import Audit
 from coevo.graph.run import Run

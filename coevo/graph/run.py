@@ -8,9 +8,9 @@ from typing import Any
 from sqlmodel import SQLModel
 
 from coevo.domain.attempts import Stages
+from coevo.domain.decision import Decision
 from coevo.domain.edits import Candidate
 from coevo.domain.events import Event
-from coevo.domain.gates import Decision
 from coevo.domain.paired import Paired
 from coevo.domain.principles import Evidence, Source, tally
 from coevo.domain.progress import Progress

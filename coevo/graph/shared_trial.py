@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 from heapq import nlargest
 
+from coevo.domain.decision import Decision
 from coevo.domain.edits import Candidate, Edit, Limits, apply_edits, damage, with_edits
 from coevo.domain.effects import Contrast, Effect, estimate, excess, halves
-from coevo.domain.gates import Decision, confirming_gate, edit_gate
 from coevo.domain.question import Question
 from coevo.domain.rubric import Rollout
 from coevo.domain.skill import Skill
+from coevo.domain.solver_gates import confirming_gate, edit_gate
 from coevo.graph.docket import Docket
 from coevo.graph.feedback import train_batch
 from coevo.graph.inner import InnerLoop, Match

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from coevo.domain.audits import Findings
+from coevo.domain.decision import Decision
 from coevo.domain.edits import Candidate
-from coevo.domain.gates import Decision
 from coevo.domain.rubric import Rollout
 from coevo.domain.skill import Skill
 

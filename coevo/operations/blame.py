@@ -1,9 +1,7 @@
 """Why each line is in a skill, and whether it is proven: now, or as things stood at any step."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from coevo.domain.errors import InputError
 from coevo.domain.principles import Miss, Origin, Status
@@ -90,7 +88,7 @@ def blame_of(store: Store, row: RunRow, kind: Kind, at: int | None) -> Blame:
     accepted = "run_id = :run AND kind = :kind AND status != 'rejected' AND step <= :step"
     (latest,) = store.execute(f"SELECT max(version) FROM skill_versions WHERE {accepted}", values).fetchone()
     version = version_of(store, row, kind, latest or 0)
-    kept = _lines(store, _AS_RECORDED_BY, values)
+    kept = from_json(list[Line], store.select(_AS_RECORDED_BY, values))
     in_force = {line.principle: line for line in kept if line.valid_from is not None}
     lines = [in_force[principle.id] for principle in from_json(Skill, version.skill).principles]
     pending = [line for line in kept if line.valid_from is None]
@@ -101,17 +99,11 @@ def blame_of(store: Store, row: RunRow, kind: Kind, at: int | None) -> Blame:
 
 def life_of(store: Store, row: RunRow, kind: Kind, principle: str) -> Life:
     sql = "SELECT * FROM principle_history WHERE run_id = ? AND kind = ? AND principle = ? ORDER BY id"
-    if not (states := _lines(store, sql, (row.run_id, kind, principle.lower()))):
+    if not (states := from_json(list[Line], store.select(sql, (row.run_id, kind, principle.lower())))):
         raise InputError(f"The {kind} skill of run {row.run_id} never had a principle '{principle}'. See coevo blame.")
     sql = "SELECT text FROM questions WHERE run_id = ? AND question_id = ?"
     asked = {miss.question_id for state in states for miss in state.born_of}
     return Life(states, {id: store.execute(sql, (row.run_id, id)).fetchone()[0] for id in sorted(asked)})
-
-
-def _lines(store: Store, sql: str, values: Any) -> list[Line]:
-    cursor = store.execute(sql, values)
-    rows = (dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor)
-    return [from_json(Line, row | {name: json.loads(row[name]) for name in ("born_of", "better")}) for row in rows]
 
 
 def _note(row: RunRow, kind: Kind, version: int) -> str:

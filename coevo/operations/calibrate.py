@@ -12,12 +12,11 @@ from coevo.domain.question import Example
 from coevo.domain.reliability import Finding, Observed
 from coevo.domain.skill import Skill
 from coevo.domain.task import Role
-from coevo.domain.text import fingerprint, length
+from coevo.domain.text import fingerprint, length, padded
 from coevo.operations.setup import Setup
 from coevo.services.data import Labelled, Source, read_labelled
 from coevo.services.store.calls import Spend
 from coevo.work.crew import Crew
-from coevo.work.evaluation import padded
 from coevo.work.flow import both, or_none, together
 from coevo.work.solving import require_filled
 

@@ -12,14 +12,14 @@ from coevo.domain.report import MeasureName, Report
 from coevo.domain.splits import Placed, one_split, unrelated
 from coevo.domain.statistics import ALPHA, Comparison
 from coevo.domain.task import Role
-from coevo.domain.text import is_chinese, length
+from coevo.domain.text import is_chinese, length, padded
 from coevo.operations.results import version_of
 from coevo.operations.resume import placed_questions
 from coevo.operations.setup import Setup
 from coevo.services.materials import read_skill
 from coevo.services.store.calls import Spend
 from coevo.services.store.database import Store
-from coevo.work.evaluation import Evaluation, has_gold, padded
+from coevo.work.evaluation import Evaluation, has_gold
 from coevo.work.flow import together
 from coevo.work.prompts import Prompts
 from coevo.work.solving import require_filled

@@ -109,13 +109,10 @@ class Setup:
         return replace(self, task=self.task.model_copy(update=changes))
 
     @asynccontextmanager
-    async def crew(
-        self, journal: Journal, roles: Sequence[Role], examples: Iterable[Example] = (), check: bool = True
-    ) -> AsyncIterator[Crew]:
+    async def crew(self, journal: Journal, roles: Sequence[Role], examples: Iterable[Example]) -> AsyncIterator[Crew]:
         references = {example.question.id: example.reference for example in examples if example.reference}
         async with open_roster(roles, journal) as roster:
-            if check:
-                await preflight(roster, self.task)
+            await preflight(roster, self.task)
             yield Crew(self.task, self.materials, self.functions, roster, journal, references)
 
     @asynccontextmanager

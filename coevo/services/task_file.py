@@ -9,10 +9,10 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from coevo.domain.errors import InputError, nearest
-from coevo.domain.task import ROLES, Model, Task
+from coevo.domain.task import ROLES, Model, Role, Task
 
 PATHS = ("data", "skill", "generator_skill", "facts", "prompts", "audits", "event_schema")
-FUNCTIONS = ("solver", "judge", "structural_auditor", "contrastive_auditor", "evaluator")
+FUNCTIONS: tuple[Role, ...] = ("solver", "judge", "structural_auditor", "contrastive_auditor", "evaluator")
 FUNCTION_LISTS = ("checks", "constraints")
 MAX_TEXT_BYTES = 1_000_000
 

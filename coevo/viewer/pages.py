@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from coevo.domain.report import MEASURES
 from coevo.domain.rubric import MET
-from coevo.domain.text import brief
+from coevo.domain.text import brief, points
 from coevo.operations.blame import blame_of, life_of
 from coevo.operations.browse import answers, calls, changes
 from coevo.operations.browse.record import NotFound, Record, Row
@@ -89,7 +89,7 @@ def templates() -> Environment:
     )
     jinja.filters.update(
         brief=brief,
-        points=lambda value, sign="": "–" if value is None else f"{100 * value:{sign}.1f}".replace("-", "−"),
+        points=lambda value, sign="": points(value, sign).replace("-", "−"),
         count=lambda value: f"{value:,.0f}",
         usd=lambda value: "unknown" if value is None else f"${value:,.{2 if value >= 0.1 or not value else 4}f}",
         pretty=lambda value: json.dumps(value, ensure_ascii=False, indent=2),

@@ -1,9 +1,7 @@
 """Measuring skills on held-out questions, and setting two of them side by side."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
 
 from coevo.domain import report
 from coevo.domain.audits import PairCase
@@ -16,7 +14,7 @@ from coevo.domain.rubric import Answer, Case, Grade, Marks, Rollout
 from coevo.domain.skill import Skill
 from coevo.domain.splits import Placed
 from coevo.domain.statistics import Comparison, compare
-from coevo.domain.text import is_chinese, length
+from coevo.domain.text import is_chinese, length, padded
 from coevo.services.trail import trail
 from coevo.work.auditors import model_chooser
 from coevo.work.crew import Crew
@@ -210,13 +208,3 @@ class Evaluation:
         criteria = (g.criterion for r in rollouts for g in r.grades if g.criterion.id == g.criterion.aspect)
         own = {c.id: f"{c.id}: {c.text}" if self.measure == "rewards" else c.text for c in criteria}
         return {aspect.id: aspect.body for aspect in self.generator.aspects} | own
-
-
-def padded(text: str, words: int, filler: str = "") -> str:
-    """Repeats the sentences of `filler`, or the text's own, until it is about `words` long."""
-    missing = words - length(text)
-    for sentence in cycle(s for s in re.split(r"(?<=[.!?])\s+|(?<=[。！？\n])", filler or text) if length(s)):
-        if missing <= length(sentence) / 2:
-            break
-        text, missing = f"{text} {sentence.strip()}".lstrip(), missing - length(sentence)
-    return text

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from coevo.domain.gates import SUPPORTED
 from coevo.domain.question import Question
 from coevo.domain.rubric import Case, Criterion, Marks, Rubric
 from coevo.domain.skill import Skill
+from coevo.domain.solver_gates import SUPPORTED
 from coevo.domain.task import Task
 from coevo.work.flow import together
 from coevo.work.judges import Judge

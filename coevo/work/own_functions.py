@@ -9,9 +9,8 @@ from coevo.domain.rubric import Criterion
 from coevo.domain.task import FunctionSpec, Role, Task
 from coevo.services.functions import Function, load_function
 from coevo.services.materials import Materials
+from coevo.services.task_file import FUNCTIONS
 from coevo.work.grading import HEAVY
-
-_REPLACEABLE: tuple[Role, ...] = ("solver", "judge", "structural_auditor", "contrastive_auditor", "evaluator")
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Functions:
 
     @classmethod
     def load(cls, task: Task, materials: Materials) -> "Functions":
-        specs = {role: spec for role in _REPLACEABLE if (spec := getattr(task, role)) is not None}
+        specs = {role: spec for role in FUNCTIONS if (spec := getattr(task, role)) is not None}
         if materials.schema:
             from coevo.extraction.rewards import judge
 

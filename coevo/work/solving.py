@@ -8,7 +8,7 @@ from coevo.domain.errors import InputError, Unusable
 from coevo.domain.question import Question
 from coevo.domain.rubric import Answer
 from coevo.domain.skill import PLACEHOLDER, parts_of, placeholders
-from coevo.domain.text import encodable
+from coevo.domain.text import encodable, name_key
 from coevo.services.functions import Function
 from coevo.services.models.journal import Journal
 from coevo.work.asking import Asker
@@ -49,7 +49,9 @@ def in_attempts(solver: Solver, variables: Mapping[str, Any]) -> Solver:
 
     async def solve(skill: str, question: Question, sample: int) -> Answer:
         values = _values(question, variables)
-        prompts = {part: PLACEHOLDER.sub(lambda m: values[_key(m[1])], text) for part, text in parts_of(skill).items()}
+        prompts = {
+            part: PLACEHOLDER.sub(lambda m: values[name_key(m[1])], text) for part, text in parts_of(skill).items()
+        }
         first = await solver(prompts["main"], question, sample)
         if "revision" not in prompts:
             return first
@@ -64,7 +66,7 @@ def require_filled(skill: str, questions: Iterable[Question], variables: Mapping
     names = sorted(placeholders(skill))
     for question in questions if names else ():
         values = _values(question, variables)
-        for name in (name for name in names if _key(name) not in values):
+        for name in (name for name in names if name_key(name) not in values):
             raise InputError(
                 f"The skill's placeholder {{{{{name}}}}} has no value for the question {question.text[:60]!r}. "
                 f"Fill a column named {name}, or set {name} under [variables]."
@@ -74,8 +76,4 @@ def require_filled(skill: str, questions: Iterable[Question], variables: Mapping
 def _values(question: Question, variables: Mapping[str, Any]) -> dict[str, str]:
     cells = {**question.columns, "question": question.text, "context": question.context}.items()
     filled = [(name, value) for name, value in cells if value not in (None, "")]
-    return {_key(name): str(value) for name, value in [*variables.items(), *filled]}
-
-
-def _key(name: str) -> str:
-    return name.strip().casefold().replace(" ", "_").replace("-", "_")
+    return {name_key(name): str(value) for name, value in [*variables.items(), *filled]}

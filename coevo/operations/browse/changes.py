@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 from functools import cache, partial
 
 from coevo.domain.principles import Miss, aimed_at
-from coevo.domain.rubric import MET, Grade
+from coevo.domain.rubric import Grade
 from coevo.domain.skill import Kind, Skill
 from coevo.operations.browse.record import Page, Record, Row
 from coevo.services.store.tables import from_json
@@ -100,8 +100,8 @@ def _feedback(record: Record, step: int, part: str) -> list[Miss]:
     """What the rewriter drew on in this step: its own batch, or the shared trial of the step before."""
     rollouts = [r for r in record.rollouts("train", step) if r["edits"] is None] or record.rollouts("train", step - 1)
     return [
-        Miss.of(r["question_id"], from_json(Grade, grade), r["id"])
+        Miss.of(r["question_id"], grade, r["id"])
         for r in rollouts
-        for grade in ((part == "main" and r["first_attempt"]) or r)["grades"]
-        if grade["value"] < MET
+        for grade in from_json(list[Grade], ((part == "main" and r["first_attempt"]) or r)["grades"])
+        if grade.missed
     ]

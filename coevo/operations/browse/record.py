@@ -1,6 +1,5 @@
 """One stored run, and the queries that all pages share."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,18 +13,6 @@ from coevo.services.store.tables import RunRow, from_json
 Row = dict[str, Any]
 
 PAGE = 50
-_JSON_COLUMNS = {
-    "numbers",
-    "edits",
-    "edit",
-    "grades",
-    "first_attempt",
-    "rubric",
-    "skill",
-    "calls",
-    "request",
-    "logprobs",
-}
 
 
 class NotFound(Exception):
@@ -50,15 +37,7 @@ class Record:
 
     def select(self, sql: str, *values: Any) -> list[Row]:
         """The first placeholder is the run's id."""
-        cursor = self.store.execute(sql, (self.row.run_id, *values))
-        names = [column[0] for column in cursor.description]
-        return [
-            {
-                n: json.loads(v) if n in _JSON_COLUMNS and isinstance(v, str) else v
-                for n, v in zip(names, row, strict=True)
-            }
-            for row in cursor
-        ]
+        return self.store.select(sql, (self.row.run_id, *values))
 
     def one(self, sql: str, *values: Any) -> Row:
         if not (rows := self.select(sql, *values)):

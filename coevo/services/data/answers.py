@@ -6,8 +6,9 @@ from typing import Any
 
 from coevo.domain.columns import Columns
 from coevo.domain.question import Example, Question
+from coevo.domain.text import name_key
 from coevo.services.data.examples import parse_row
-from coevo.services.data.names import find, key, not_found
+from coevo.services.data.names import find, not_found
 from coevo.services.data.row import BadValue, Row
 from coevo.services.data.sources import Source, read_rows
 from coevo.services.data.values import number_of, shown, text_of
@@ -60,9 +61,9 @@ def _labelled(row: Row, columns: Columns) -> Labelled:
         return Labelled(example.question, answers, None, example.reference)
     if roles != _PAIR:
         return Labelled(example.question, answers, number_of(label, "a score"), example.reference)
-    if key(label) not in _PREFERENCES:  # 0 is not taken for a tie: some files count their answers from 0
+    if name_key(label) not in _PREFERENCES:  # 0 is not taken for a tie: some files count their answers from 0
         raise BadValue(f"the label {shown(label)} does not say which answer is better. Use 1, 2, A, B or tie.")
-    return Labelled(example.question, answers, _PREFERENCES[key(label)], example.reference)
+    return Labelled(example.question, answers, _PREFERENCES[name_key(label)], example.reference)
 
 
 def _answer_roles(cells: Mapping[str, Any], columns: Columns) -> tuple[str, ...]:

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from coevo.domain.gold import Gold, GoldItem
 from coevo.domain.question import Label, Message
+from coevo.domain.text import name_key
 from coevo.services.data import limits
-from coevo.services.data.names import key
 from coevo.services.data.row import BadValue
 from coevo.services.data.values import number_of, parse_list, shown, text_of
 
@@ -50,17 +50,17 @@ def messages_of(value: Any) -> tuple[Message, ...]:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    return {key(name): value for name, value in record.items()} if isinstance(record, dict) else {}
+    return {name_key(name): value for name, value in record.items()} if isinstance(record, dict) else {}
 
 
 def _message(record: Any) -> Message:
     match _fields(record):
-        case {"role": str(role)} if key(role) not in _ROLES:
+        case {"role": str(role)} if name_key(role) not in _ROLES:
             raise BadValue(f"a chat message has the role {shown(role)}. Use system, user or assistant.")
         case {"role": str(role), "content": str(content)}:
-            return Message(_ROLES[key(role)], content.strip())
+            return Message(_ROLES[name_key(role)], content.strip())
         case {"role": str(role), "content": list(parts)} if all("text" in _fields(part) for part in parts):
-            return Message(_ROLES[key(role)], text_of([_fields(part)["text"] for part in parts]))
+            return Message(_ROLES[name_key(role)], text_of([_fields(part)["text"] for part in parts]))
     raise BadValue(f'a chat message needs a "role", and text alone as its "content", but one is {shown(record)}.')
 
 
@@ -88,7 +88,7 @@ def _item(entry: Any) -> GoldItem:
 
 def split_of(value: Any) -> Label | None:
     try:
-        return _SPLITS[key(text_of(value))]
+        return _SPLITS[name_key(text_of(value))]
     except KeyError:
         known = "train, validation, solver_validation, generator_validation or test"
         raise BadValue(f"{shown(value)} is not a split. Use {known}, or leave it blank.") from None

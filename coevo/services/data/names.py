@@ -1,10 +1,10 @@
 """Finding which column holds what."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from coevo.domain.columns import Columns
+from coevo.domain.text import name_key
 from coevo.services.data.row import BadValue
 from coevo.services.data.values import shown
 
@@ -24,19 +24,13 @@ USUAL = {
 _VAGUE = ("text", "message")  # the question only where no column has a plainer name
 
 
-@lru_cache(maxsize=4096)
-def key(name: str) -> str:
-    """What is left of a name without its letter case and word separators."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-_KEYS = {role: {key(name) for name in names.split()} for role, names in USUAL.items()}
+_KEYS = {role: {name_key(name) for name in names.split()} for role, names in USUAL.items()}
 
 
 def names_question(name: str, columns: Columns) -> bool:
     if columns.question:
-        return key(name) == key(columns.question)
-    return key(name) in _KEYS["question"] or key(name) in _VAGUE
+        return name_key(name) == name_key(columns.question)
+    return name_key(name) in _KEYS["question"] or name_key(name) in _VAGUE
 
 
 def listing(names: Iterable[str]) -> str:
@@ -61,8 +55,8 @@ def not_found(role: str, names: Iterable[str], columns: Columns) -> BadValue:
 def find(names: tuple[str, ...], roles: tuple[str, ...], columns: Columns) -> Mapping[str, str]:
     """The column of each role that has one."""
     chosen = columns.model_dump(exclude_none=True)
-    taken = {key(name) for name in chosen.values()}
-    free = [name for name in names if key(name) not in taken]
+    taken = {name_key(name) for name in chosen.values()}
+    free = [name for name in names if name_key(name) not in taken]
     found = {}
     for role in roles:
         matches = _called(chosen[role], names) if role in chosen else _usual(role, free)
@@ -74,11 +68,11 @@ def find(names: tuple[str, ...], roles: tuple[str, ...], columns: Columns) -> Ma
 
 
 def _called(wanted: str, names: Sequence[str]) -> list[str]:
-    return [wanted] if wanted in names else [name for name in names if key(name) == key(wanted)]
+    return [wanted] if wanted in names else [name for name in names if name_key(name) == name_key(wanted)]
 
 
 def _usual(role: str, names: Sequence[str]) -> list[str]:
-    matches = [name for name in names if key(name) in _KEYS[role]]
+    matches = [name for name in names if name_key(name) in _KEYS[role]]
     if role == "question" and not matches:
-        return [name for name in names if key(name) in _VAGUE]
+        return [name for name in names if name_key(name) in _VAGUE]
     return matches

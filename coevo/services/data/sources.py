@@ -8,10 +8,11 @@ from typing import Any
 
 from coevo.domain.columns import Columns
 from coevo.domain.errors import InputError
+from coevo.domain.text import name_key
 from coevo.services.data import limits
 from coevo.services.data.delimited import delimited_rows
 from coevo.services.data.lines import estimate_rows
-from coevo.services.data.names import key, not_found
+from coevo.services.data.names import not_found
 from coevo.services.data.records import item_rows, json_rows, jsonl_rows, text_rows
 from coevo.services.data.row import Place, Row
 from coevo.services.data.table import HEAD
@@ -59,8 +60,10 @@ def fitting_columns(source: Source, columns: Columns, insisted: Container[str]) 
     for question in (columns.question, None):
         with suppress(InputError):
             head = islice(read_rows(source, Columns(question=question), streamed=True), _HEAD_RECORDS)
-            present = {key(name) for row in head for name in row.cells}
-            return Columns(**{role: name for role, name in named.items() if role in insisted or key(name) in present})
+            present = {name_key(name) for row in head for name in row.cells}
+            return Columns(
+                **{role: name for role, name in named.items() if role in insisted or name_key(name) in present}
+            )
     return columns  # reading it will name the fault
 
 
@@ -72,7 +75,7 @@ def _check_names(source: str, head: list[Row], columns: Columns) -> None:
     names = dict.fromkeys(name for row in head for name in row.cells)
     # The answer column is not checked here: one task file serves files with answers and files without.
     for role, wanted in columns.model_dump(exclude_none=True, exclude={"answer"}).items():
-        if key(wanted) not in map(key, names):
+        if name_key(wanted) not in map(name_key, names):
             raise InputError(f"{source}: {not_found(role, names, columns)}")
 
 

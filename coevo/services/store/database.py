@@ -15,7 +15,7 @@ from sqlmodel import Session, SQLModel, col, select
 
 from coevo.domain.errors import CoevoError, InputError, Stopped
 from coevo.resources import DATA
-from coevo.services.store.tables import RunRow
+from coevo.services.store.tables import JSON_COLUMNS, RunRow
 
 Row = TypeVar("Row", bound=SQLModel)
 
@@ -58,6 +58,18 @@ class Store:
     def execute(self, sql: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> sqlite3.Cursor:
         with self._explained():
             return self.connection.execute(sql, values)
+
+    def select(self, sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[dict[str, Any]]:
+        """Each row by its columns' names, with JSON parsed."""
+        cursor = self.execute(sql, values)
+        names = [column[0] for column in cursor.description]
+        return [
+            {
+                n: json.loads(v) if n in JSON_COLUMNS and isinstance(v, str) else v
+                for n, v in zip(names, row, strict=True)
+            }
+            for row in cursor
+        ]
 
     def rows(self, table: type[Row], **where: Any) -> list[Row]:
         """In the order of the table's key."""

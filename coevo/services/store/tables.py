@@ -176,3 +176,11 @@ class AdaptationRow(SQLModel, table=True):
     setting: str = Field(primary_key=True)
     value: Any = Field(sa_type=JSON)
     reason: str
+
+
+JSON_COLUMNS = {"request", "logprobs"} | {  # the journal's, which has no class, and the others'
+    column.name
+    for table in SQLModel.metadata.tables.values()
+    for column in table.columns
+    if isinstance(column.type, JSON)
+}
