@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.domain import gates
+from coevo.domain import generator_gates, solver_gates
 from coevo.domain.audits import near_ties, resolution
 from coevo.domain.effects import Contrast, Effect, estimate, halves
 from coevo.domain.paired import Pair, Paired
@@ -35,54 +35,54 @@ def rollout(answer="An answer.", **values):
 def test_the_paired_gate_never_accepts_both_ways_round(scores):
     before, after = zip(*scores, strict=True)
     assert not (
-        gates.paired_gate(paired(before, after), LOOP).accepted
-        and gates.paired_gate(paired(after, before), LOOP).accepted
+        solver_gates.paired_gate(paired(before, after), LOOP).accepted
+        and solver_gates.paired_gate(paired(after, before), LOOP).accepted
     )
 
 
 @given(st.lists(unit, min_size=4), st.data())
 def test_failing_on_its_worst_questions_gains_a_candidate_nothing(scores, data):
     failed = sorted(scores)[data.draw(st.integers(0, len(scores) - 1))]
-    assert not gates.paired_gate(paired(scores, [s if s > failed else None for s in scores]), LOOP).accepted
+    assert not solver_gates.paired_gate(paired(scores, [s if s > failed else None for s in scores]), LOOP).accepted
 
 
 def test_the_gain_must_exceed_epsilon_and_pay_for_longer_answers():
-    assert not gates.paired_gate(moved(0.01), LOOP).accepted
-    assert gates.paired_gate(moved(0.03), LOOP, growth=1.2).accepted
-    assert not gates.paired_gate(moved(0.03), LOOP, growth=2.5).accepted
-    assert gates.paired_gate(moved(0.07), LOOP, growth=2.5).accepted
+    assert not solver_gates.paired_gate(moved(0.01), LOOP).accepted
+    assert solver_gates.paired_gate(moved(0.03), LOOP, growth=1.2).accepted
+    assert not solver_gates.paired_gate(moved(0.03), LOOP, growth=2.5).accepted
+    assert solver_gates.paired_gate(moved(0.07), LOOP, growth=2.5).accepted
 
 
 def test_no_gain_makes_up_for_inventing_more():
     before, after = [rollout(supported=1, a=0, b=0)] * 6, [rollout(supported=0.5, a=1, b=1)] * 6
-    decision = gates.paired_gate(moved(0.4), LOOP, breach=gates.breach(before, after))
+    decision = solver_gates.paired_gate(moved(0.4), LOOP, breach=solver_gates.breach(before, after))
     assert not decision.accepted and "invents more" in decision.reason
-    assert not gates.breach(after, before)
+    assert not solver_gates.breach(after, before)
 
 
 @given(st.integers(-50, 50), st.integers(-50, 50))
 def test_the_pareto_gate_needs_one_gain_and_no_loss(structural, contrastive):
     objectives = {"structural": moved(structural / 1000), "contrastive": moved(contrastive / 1000)}
     expected = max(structural, contrastive) >= 20 and min(structural, contrastive) >= -10
-    assert gates.pareto_gate(objectives, LOOP).accepted == expected
+    assert generator_gates.pareto_gate(objectives, LOOP).accepted == expected
 
 
 def test_a_weighted_sum_lets_a_gain_buy_a_loss():
     objectives = {"structural": moved(0.3), "contrastive": moved(-0.1)}
-    assert gates.weighted_sum_gate(objectives, LOOP).accepted
-    assert not gates.pareto_gate(objectives, LOOP).accepted
+    assert generator_gates.weighted_sum_gate(objectives, LOOP).accepted
+    assert not generator_gates.pareto_gate(objectives, LOOP).accepted
 
 
 def test_without_pairs_the_structural_objective_decides_alone():
-    assert gates.pareto_gate({"structural": moved(0.05)}, LOOP).accepted
-    assert not gates.pareto_gate({}, LOOP).accepted
+    assert generator_gates.pareto_gate({"structural": moved(0.05)}, LOOP).accepted
+    assert not generator_gates.pareto_gate({}, LOOP).accepted
 
 
 def test_noise_passes_a_fixed_delta_far_more_often_than_a_scaled_one():
     rng = random.Random(0)
     noise = [{"contrastive": paired([0] * 24, [rng.uniform(-1, 1) for _ in range(24)])} for _ in range(300)]
-    assert sum(gates.pareto_gate(o, LOOP).accepted for o in noise) > 100
-    assert sum(gates.noise_scaled_pareto_gate(o, LOOP).accepted for o in noise) < 30
+    assert sum(generator_gates.pareto_gate(o, LOOP).accepted for o in noise) > 100
+    assert sum(generator_gates.noise_scaled_pareto_gate(o, LOOP).accepted for o in noise) < 30
 
 
 @given(st.floats(-1, 1))
@@ -133,14 +133,14 @@ def test_a_shared_trial_tells_each_edits_effect():
     ],
 )
 def test_an_edit_is_adopted_dropped_or_kept_on_trial(effect, last_call, outcome):
-    decision = gates.edit_gate(effect, Effect(0.0, 0.02), LOOP, last_call)
+    decision = solver_gates.edit_gate(effect, Effect(0.0, 0.02), LOOP, last_call)
     assert (decision and decision.accepted) == outcome
 
 
 def test_edits_that_clash_as_a_whole_are_not_confirmed():
     promised = [Effect(0.05, 0.01)] * 3
     noisy = [0.2, -0.2] * 4
-    assert gates.confirming_gate(paired([0.5] * 8, [0.5 + n for n in noisy]), promised, LOOP).accepted
-    assert not gates.confirming_gate(paired([0.5] * 8, [0.35 + n for n in noisy]), promised, LOOP).accepted
-    assert not gates.confirming_gate(moved(-0.05), promised, LOOP).accepted
-    assert gates.confirming_gate(moved(0, count=4), promised, LOOP).accepted
+    assert solver_gates.confirming_gate(paired([0.5] * 8, [0.5 + n for n in noisy]), promised, LOOP).accepted
+    assert not solver_gates.confirming_gate(paired([0.5] * 8, [0.35 + n for n in noisy]), promised, LOOP).accepted
+    assert not solver_gates.confirming_gate(moved(-0.05), promised, LOOP).accepted
+    assert solver_gates.confirming_gate(moved(0, count=4), promised, LOOP).accepted

@@ -178,9 +178,10 @@ class AdaptationRow(SQLModel, table=True):
     reason: str
 
 
-JSON_COLUMNS = {"request", "logprobs"} | {  # the journal's, which has no class, and the others'
+# For queries that skip the ORM. None of them reads a run's row, whose `origin` is not a principle's.
+JSON_COLUMNS = {"request", "logprobs"} | {
     column.name
     for table in SQLModel.metadata.tables.values()
     for column in table.columns
-    if isinstance(column.type, JSON)
+    if isinstance(column.type, JSON) and table.name != "runs"
 }
