@@ -18,7 +18,7 @@ from benchmarks.simulator import DESCRIPTION, World
 CALLS_IN_A_STEP = 66
 WORLD = '{"useful": 0.0, "harmful": 1.0}'  # few edits are adopted, so the skill stays under its cap and the run goes on
 COEVO = [sys.executable, "-m", "coevo"]
-PAGES = ["", "/changes", "/edits", "/questions", "/ties", "/calls"]
+PAGES = ["", "/principles", "/changes", "/edits", "/questions", "/ties", "/calls"]
 
 
 def run(folder: Path, url: str, steps: int) -> tuple[int, float, float]:

@@ -13,6 +13,7 @@ from coevo.domain.errors import CoevoError, InputError, Stopped
 from coevo.domain.events import Event, Listener, ignore
 from coevo.domain.rubric import Case
 from coevo.domain.skill import Kind
+from coevo.domain.task import MAIN_METHODS
 from coevo.operations import blame as blaming
 from coevo.operations import calibrate as calibrating
 from coevo.operations import compare as comparing
@@ -95,7 +96,7 @@ async def aevaluate(
 async def acompare(
     task: File | None = None,
     *,
-    methods: Sequence[str] = comparing.MAIN_METHODS,
+    methods: Sequence[str] = MAIN_METHODS,
     seeds: int = 5,
     store: File = DEFAULT_STORE,
     on_event: Listener = ignore,

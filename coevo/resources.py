@@ -1,4 +1,4 @@
-"""The only module that knows where the shipped prompts, skills and migrations live."""
+"""Where the shipped prompts, skills and migrations live."""
 
 from pathlib import Path
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import coevo
+from benchmarks.simulator import World
 from coevo.domain.attempts import Stages
 from coevo.domain.edits import Edit, Limits, apply_edits
 from coevo.domain.question import Question
@@ -201,3 +202,28 @@ def test_a_muddled_seed_is_refused_before_any_call(sim, evolve, changes, cause):
     with pytest.raises(coevo.InputError, match=cause):
         evolve(**changes)
     assert not sim.requests
+
+
+def test_a_second_attempt_that_only_pads_is_not_said_to_help(sim, evolve):
+    def pad(x):
+        if x.purpose == "answer" and len(messages := x.body["messages"]) == 4:
+            x.say(messages[2]["content"] + " And so on." * 100)
+
+    sim.world, sim.meddle = World(length_bias=0.3, answer_words=40, flip=0.0), pad
+    report = evolve(attempts=2, budget={"steps": 0}, splits={"test": 12}).report
+    assert report.correction.after.comparison.verdict == "improved" and "same length" in report.warnings[0]
+
+
+def test_a_better_first_attempt_that_changes_no_final_answer_is_not_confirmed(correct):
+    result = correct(
+        lambda system, n: "THINK" in system, lambda _, n, __: n % 2, main_edits=["THINK."], loop={"stage_one": 0}
+    )
+    assert "THINK" not in result.solver_skill and ("undone",) in sql("SELECT status FROM edits")
+
+
+def test_a_barren_stage_one_does_not_end_the_run_before_the_first_prompt_is_tried(correct):
+    loop = {"stage_one": 2, "patience": 2, "batch": 8}
+    result = correct(
+        half, lambda _, n, was_right: was_right, ["Look again."], ["THINK."], budget={"steps": 3}, loop=loop
+    )
+    assert "THINK" in result.prompts["main"]

@@ -95,6 +95,7 @@ def test_extracting_nothing_loses_to_any_answer_that_finds_something(labels):
 def test_a_text_without_events_rewards_silence_but_not_a_broken_reply():
     assert [marks(reply, []).score for reply in ("[]", "No events.")] == [1, 0]
     assert marks([ARREST], []).score < 0.5
+    assert {marks(reply, []).score for reply in ('{"events": []}', "None: []", "```JSON\n[]\n```")} == {0.9}
 
 
 @given(
@@ -254,6 +255,20 @@ def test_labels_as_people_save_them_read_alike(folder):
     data = [{"text": TEXT, "reference": labels} for labels in [[ARREST], *spellings]]
     examples = Setup.from_settings(None, {"description": "d", "data": data, "event_schema": "schema.toml"}).examples()
     assert len({read_labels(example.reference, SCHEMA) for example in examples}) == 1
+
+
+def test_grading_counts_an_empty_extraction(folder):
+    (folder / "schema.json").write_text(json.dumps(TYPES), encoding="utf-8")
+    given = [([ARREST], [ARREST]), (repr([ARREST]), []), ([], [])]
+    answers = [{"text": TEXT, "reference": labels, "answer": answer} for labels, answer in given]
+    assert [row.score for row in coevo.grade(answers, description="d", event_schema="schema.json")] == [1, 0.1, 1]
+
+
+def test_a_users_own_lines_under_the_heading_are_kept():
+    framed = SCHEMA.framed("Event types and their roles:\nArrest: means custody.\n\nBe exact.", "")
+    assert (
+        framed.endswith("Person, Place.\nArrest: means custody.\n\nBe exact.") and SCHEMA.framed(framed, "") == framed
+    )
 
 
 def span(*pieces, **parts):

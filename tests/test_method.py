@@ -130,6 +130,12 @@ def test_an_edit_that_copies_a_training_question_is_refused_without_a_trial(sim,
     assert not any("say yes" in x.text for x in sim.seen)
 
 
+def test_an_edit_that_hands_back_the_example_in_its_prompt_is_refused(sim, evolve):
+    propose(sim, {"text": "the new principle"})
+    evolve(budget={"steps": 1}, loop={"method": "solver-only"})
+    assert "copies an example" in sql("SELECT edits FROM decisions")[0][0]
+
+
 def test_a_run_with_nothing_to_fix_stops_as_saturated(sim, evolve):
     sim.world = World(start=30, flip=0.0, answer_words=40)
     result = evolve(budget={"steps": 50}, loop={"patience": 2})

@@ -17,7 +17,7 @@ SOURCES = {str(n): Source(text, n) for n, text in enumerate(UNLIKE)}
 
 
 @pytest.mark.parametrize(
-    ("evidence", "held_out", "status"),
+    ("evidence", "held_up", "status"),
     [
         (Evidence(0.5, 0.4, 0.6, better=("a",)), True, "hypothesised"),
         (Evidence(0.5, 0.4, 0.6, better=("a", "b", "c"), worse=1), True, "hypothesised"),
@@ -27,8 +27,8 @@ SOURCES = {str(n): Source(text, n) for n, text in enumerate(UNLIKE)}
         (Evidence(0.5, 0.4, 0.6, better=("a", "b", "c", "d"), worse=1), True, "promoted"),
     ],
 )
-def test_the_rule(evidence, held_out, status):
-    assert status_of(evidence, held_out)[0] == status
+def test_the_rule(evidence, held_up, status):
+    assert status_of(evidence, held_up)[0] == status
 
 
 @given(st.dictionaries(st.integers(0, 39).map(str), st.sampled_from([-0.5, 0.0, 0.5]), max_size=12), st.integers(1, 3))
@@ -148,3 +148,21 @@ def test_a_step_or_a_principle_that_never_was_is_named(evolve):
     evolve(budget={"steps": 1})
     assert [command(*words).exit_code for words in (["show", "--at", 2], ["blame", "--principle", "p99"])] == [2, 2]
     assert json.loads(command("show", "--at", 0, "--kind", "generator", "--json").stdout)["kind"] == "generator"
+
+
+def test_a_line_is_not_promoted_if_its_skill_fell_on_validation(scripted):
+    rows = [
+        {"question": q, "split": ("train", "solver_validation", "train", "test")[n % 4]} for n, q in enumerate(UNLIKE)
+    ]
+
+    def judge(case):
+        worth = 0.2 if case.columns["split"] == "train" else -0.005
+        return 0.5 + worth * ("GOOD" in case.answer)
+
+    scripted([{"text": "- Be\n GOOD."}], data=rows, judge=judge)
+    assert ("Be GOOD.", "rewriter", "validated") in summary(coevo.blame(at=1))
+
+
+def test_a_removed_line_says_what_its_removal_gained(scripted):
+    scripted([{"op": "remove", "id": "p2"}], skill_text="Help.\n\nBe BAD.\n")
+    assert "its removal was accepted: effect +" in command("blame", "--principle", "p2").stdout

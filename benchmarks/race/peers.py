@@ -120,7 +120,9 @@ def run_gepa(
     gepa.optimize_anything(
         SEED_SKILL,
         evaluator=lambda candidate, example: metric(candidate, example),
-        dataset=questions[validation : validation + 64],  # as few as coevo's trial uses, since a rubric costs a call
+        dataset=questions[
+            validation : validation + 64
+        ],  # about as few as coevo's trial uses, since a rubric costs a call
         valset=questions[:validation],
         objective=_objective(edits),
         config=gepa.GEPAConfig(
@@ -132,7 +134,7 @@ def run_gepa(
     )
 
 
-def accept_every_edit(track: Track, batch: int = 8, edits: int = 1) -> None:
+def accept_every_edit(track: Track, edits: int, batch: int = 8) -> None:
     metric, skill = Metric(track, true_metric=False), SEED_SKILL
     questions = cycle(track.endpoint.world.questions(64))
     while track.tokens < track.budget:

@@ -43,7 +43,7 @@ class World:
     position_bias: float = 0.0  # chance that an auditor just takes the first answer
     aspect_sizes: tuple[int, ...] = (1,)  # qualities in each aspect, repeated as needed
     mistagged: float = 0.1  # chance that a criterion or an edit names the wrong aspect
-    junk: float = 0.25  # share of generator candidates that are easier, reworded or noise
+    junk: float = 0.25  # share of generator candidates that are easier, idle or noise
     replaces: float = 0.0  # chance that the rewriter replaces a principle on a quality that is still missed
     replaces_proven: float = 0.0  # the same, where it is told that the principle is validated or promoted
     answer_words: int = 240

@@ -42,6 +42,7 @@ def print_life(found: Life) -> None:
             [">Recorded in step", "In force", "Status", ">Effect", "Why"],
             ([s.recorded_step, s.in_force, _status(s), _effect(s), s.why] for s in (born, *later)),
         )
+    line(found.note, "dim")
 
 
 def _print_lines(lines: list[Line]) -> None:

@@ -11,8 +11,9 @@ from coevo.domain.text import brief, points
 from coevo.services.store.calls import Spend
 
 if TYPE_CHECKING:  # a dry run need not wait for the graph library to load
+    from coevo.operations.agreement import Agreement
     from coevo.operations.calibrate import Calibration
-    from coevo.operations.compare import Agreement, Compared
+    from coevo.operations.compare import Compared
     from coevo.operations.doctor import Checkup
     from coevo.operations.evaluate import Evaluated
     from coevo.operations.plan import Estimate

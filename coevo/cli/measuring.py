@@ -93,16 +93,17 @@ def compare(
     """
     from coevo.cli.findings import print_compared
     from coevo.cli.terminal import say
+    from coevo.domain.task import MAIN_METHODS
     from coevo.operations import compare as comparing
     from coevo.operations.setup import Setup
 
     named = [name.strip() for name in methods.split(",")] if methods else []
-    chosen = [*named, *(comparing.ABLATIONS if ablations else ())] or list(comparing.MAIN_METHODS)
+    chosen = [*named, *(comparing.ABLATIONS if ablations else ())] or list(MAIN_METHODS)
     setup = Setup.from_settings(task, options.settings(flags))
     plans = comparing.plan_runs(setup, chosen, seeds)
     cost = comparing.estimate(plans)
     say(f"{len(plans) * seeds} runs should take about {cost}.")
-    if not (setup.task.budget.tokens or setup.task.budget.usd):
+    if not setup.task.budget.capped:
         say("The methods get the same steps. To give them the same tokens, set --tokens.")
     if not dry_run:
         (print_json if as_json else print_compared)(perform(lambda listener: comparing.compare(plans, store, listener)))

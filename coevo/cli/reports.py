@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from coevo.cli.terminal import diff, line, plain, table
 from coevo.domain.report import MEASURES, Change, Correction, Report
 from coevo.domain.statistics import Comparison
-from coevo.domain.text import brief, points, signed
+from coevo.domain.text import brief, dollars, points, signed
 from coevo.operations.results import Result, Summary, diff_lines
 from coevo.services.store.calls import Spend
 
@@ -45,9 +45,7 @@ def print_result(result: Result, store_flag: str, full: bool) -> None:
 
 
 def print_spend(roles: dict[str, Spend]) -> None:
-    rows = (
-        [r, f"{s.calls:,}", f"{s.tokens:,}", "unknown" if s.usd is None else f"${s.usd:.4f}"] for r, s in roles.items()
-    )
+    rows = ([r, f"{s.calls:,}", f"{s.tokens:,}", dollars(s.usd)] for r, s in roles.items())
     table(["Role", ">Calls", ">Tokens", ">Cost"], rows)
 
 

@@ -6,6 +6,8 @@ from coevo.domain.rubric import Marks, Rollout
 from coevo.domain.skill import Part
 from coevo.domain.task import Loop
 
+VOTERS = range(3, 10)  # first attempts in the control of equal tokens; two could only tie
+
 
 @dataclass(frozen=True)
 class Stages:

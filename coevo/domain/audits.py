@@ -88,5 +88,5 @@ def near_ties(rollouts: Sequence[Rollout], tau: float, most: int) -> list[tuple[
 
 
 def resolution(margin: float, tau: float) -> float:
-    """One pair's share of Phi_ctr. It is symmetric about zero, or a rubric of pure noise would gain."""
+    """One pair's share of the contrastive objective: symmetric about zero, or a rubric of pure noise would gain."""
     return max(-1.0, min(1.0, margin / (2 * tau)))

@@ -31,6 +31,12 @@ class Edit:
     refused: str = ""
     part: Part = "main"
 
+    @property
+    def line(self) -> str:
+        """Its text as the skill will hold it. A new list item is one line."""
+        text = self.text.strip().removeprefix("- ")
+        return text if self.op == "replace" else " ".join(text.split())
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -38,6 +44,7 @@ class Limits:
     max_aspects: int
     examples: Sequence[str]  # training questions and answers, which an edit may not copy
     sources: str  # the user's own words: an edit may quote them, and take figures from them
+    instructions: str = ""  # the rewriter's own, whose examples a small model hands back
 
 
 @dataclass(frozen=True)
@@ -81,15 +88,14 @@ def with_edits(skill: Skill, edits: Iterable[Edit]) -> Skill:
 
 
 def _apply(skill: Skill, edit: Edit, number: int) -> tuple[Skill, str]:
-    text = edit.text.strip().removeprefix("- ")
     if edit.op == "remove":
         return skill.without(edit.id), edit.id
     if edit.op == "replace":
         # Grades under an aspect's old meaning must not be compared with those under its new one.
         id = f"a{number}" if edit.id.startswith("a") else edit.id
-        return skill.with_body(edit.id, text, id), id
+        return skill.with_body(edit.id, edit.line, id), id
     id = f"a{number}" if edit.op == "add_aspect" else f"p{number}"
-    return skill.with_bullet(id, " ".join(text.split()), edit.part), id
+    return skill.with_bullet(id, edit.line, edit.part), id
 
 
 def _refusal(before: Skill, after: Skill, edit: Edit, limits: Limits) -> str:
@@ -98,6 +104,8 @@ def _refusal(before: Skill, after: Skill, edit: Edit, limits: Limits) -> str:
         return "it is empty"
     if any(words(edit.text) == words(p.body) for p in before.only(edit.part).principles if edit.text):
         return "the skill already says this"
+    if edit.text and f'"{edit.line}"' in limits.instructions:
+        return "it copies an example from the rewriter's instructions"
     if "<!--" in edit.text:
         return "it holds a comment, which could mark a fixed section"
     if harm := damage(before, after, limits.max_length):

@@ -28,11 +28,10 @@ class Miss:
     criterion: str
     value: float
     evidence: str
-    rollout: int | None = None  # its row, once it is stored
 
     @classmethod
-    def of(cls, question_id: str, grade: Grade, rollout: int | None = None) -> "Miss":
-        return cls(question_id, grade.criterion.aspect, grade.criterion.text, grade.value, grade.evidence, rollout)
+    def of(cls, question_id: str, grade: Grade) -> "Miss":
+        return cls(question_id, grade.criterion.aspect, grade.criterion.text, grade.value, grade.evidence)
 
 
 class Source(NamedTuple):
@@ -52,15 +51,15 @@ class Evidence:
     worse: int = 0
 
 
-def status_of(evidence: Evidence, held_out: bool) -> tuple[Status, str]:
-    """Of a principle that its gate kept, and why. `held_out` says that it has passed on validation questions."""
+def status_of(evidence: Evidence, held_up: bool) -> tuple[Status, str]:
+    """Of a principle that its gate kept, and why. `held_up` says that its skill then gained on validation questions."""
     better, worse = len(evidence.better), evidence.worse
     counts = f"better on {better} and worse on {worse} independent questions"
     # Among many questions some always favour it, so the lead must pass one standard error of a fair coin's.
     if better < INDEPENDENT or better - worse <= math.sqrt(better + worse):
         return "hypothesised", f"kept by its gate, but only {counts}"
-    if held_out and evidence.shared_by == 1 and evidence.low is not None and evidence.low > 0:
-        return "promoted", f"{counts}; its own effect is above zero, and it passed on held-out questions"
+    if held_up and evidence.shared_by == 1 and evidence.low is not None and evidence.low > 0:
+        return "promoted", f"{counts}; its own effect is above zero, and its skill gained on held-out questions"
     return "validated", counts
 
 

@@ -1,6 +1,7 @@
 """Where a run stands. With the journal, this is all that a resume needs."""
 
 from dataclasses import dataclass, replace
+from math import log
 
 from coevo.domain.task import Loop
 
@@ -31,6 +32,11 @@ class Progress:
             self.since_audit >= loop.generator_every * self.audit_pause
             or self.rejections >= loop.generator_after_rejections * self.audit_pause
         )
+
+    def confirmation_due(self, loop: Loop) -> bool:
+        """Every K steps; or where audits back off, after K, 4K, 16K and so on."""
+        laps, rest = divmod(self.step, loop.generator_every)
+        return not rest and (loop.audit_back_off == 1 or log(max(laps, 1), 4).is_integer())
 
     def after_step(self, winner: int | None, tried: bool) -> "Progress":
         return replace(

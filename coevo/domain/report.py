@@ -30,7 +30,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Preferences:
     """The rubric-blind preferences, each asked in both orders."""
 
     before: int
@@ -64,6 +64,7 @@ class Correction:
     after: Attempts
     control: Comparison  # a vote among first attempts, against the second attempt
     tokens: Change | None  # for one answer: the vote's, and the two attempts'
+    only_longer: bool  # the second attempt's lead did not survive the length control
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Report:
     reason: str
     measure: MeasureName
     comparison: Comparison
-    preference: Tally | None = None
+    preference: Preferences | None = None
     length_control: Comparison | None = None
     official: Change | None = None  # a benchmark's own headline number
     words: Change | None = None
@@ -100,7 +101,7 @@ class Report:
         return replace(self, verdict="no-evidence", reason=objection.reason, advice=objection.advice)
 
 
-_MEND_FAILURES = "Mend what made calls fail (the calls table of the store says why), then run coevo eval."
+_MEND_FAILURES = "Mend what made calls fail (the journal table of the store says why), then run coevo eval."
 ONLY_LONGER = Objection(
     "the score rose, but not clearly above that of the old skill at the same length",
     "If longer answers are what you want, set wants_length = true. If not, add a length check.",
@@ -120,7 +121,7 @@ def advice(found: Comparison) -> str:
     return f"If the gain is real, about {needed:,} new test questions would show it: coevo eval --data FILE."
 
 
-def veto(after: Sequence[Rollout], preference: Tally | None, min_coverage: float) -> Objection | None:
+def veto(after: Sequence[Rollout], preference: Preferences | None, min_coverage: float) -> Objection | None:
     if broken := [text for rollout in after for text in rollout.broken_constraints]:
         return Objection(
             f"the score rose, but the new skill breaks a hard constraint on test questions: {broken[0].rstrip('.')}",

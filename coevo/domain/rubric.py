@@ -1,4 +1,4 @@
-"""Rubrics, grades and the one place where grades become a score."""
+"""Rubrics, grades, and the score that they make."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,6 +32,10 @@ class Grade:
     @property
     def missed(self) -> bool:
         return self.value < self.criterion.pass_mark
+
+    @property
+    def breaks_a_constraint(self) -> bool:
+        return self.criterion.hard and self.value < 1
 
 
 def score(grades: Sequence[Grade]) -> float:
@@ -131,7 +135,7 @@ class Rollout:
 
     @property
     def broken_constraints(self) -> list[str]:
-        return [g.criterion.text for g in self.grades if g.criterion.hard and g.value < 1]
+        return [g.criterion.text for g in self.grades if g.breaks_a_constraint]
 
     @property
     def gave_up(self) -> bool:

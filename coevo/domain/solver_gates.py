@@ -14,6 +14,8 @@ from coevo.domain.text import points, signed
 
 FREE_GROWTH = 1.25  # answers may grow this much before a candidate must pay for it
 
+_FREE_DOUBLINGS = math.log2(FREE_GROWTH) / 2  # for one edit, which gets half of a skill's allowance
+
 SUPPORTED = "supported"  # the id of the guard against unsupported claims
 _INVENTION = 0.15  # by which that guard may fall
 _PATIENCE = 0.2  # standard errors by which an edit may trail an untried one
@@ -25,7 +27,7 @@ def _summary(scores: Paired) -> str:
 
 
 def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, breach: str = "") -> Decision:
-    """Accept if J rises by more than epsilon, and by more still if the answers grew much longer."""
+    """Accept if the mean score rises by more than epsilon, and by more still if the answers grew much longer."""
     needed = loop.epsilon + _price_of(growth, loop)
     numbers = scores.numbers() | {"needed": needed, "growth": growth}
     if objection := _objection(scores, loop, breach):
@@ -40,7 +42,7 @@ def paired_gate(scores: Paired, loop: Loop, growth: float = 1.0, breach: str = "
 
 def edit_gate(effect: Effect, untried: Effect, loop: Loop, last_call: bool) -> Decision | None:
     """Adopt an edit that probably helps. Drop one that probably harms, or trails an untried one. None is neither."""
-    price = loop.length_cost * max(0.0, effect.growth - math.log2(FREE_GROWTH) / 2)
+    price = loop.length_cost * max(0.0, effect.growth - _FREE_DOUBLINGS)
     z, needed = (effect.mean - price) / effect.error, NormalDist().inv_cdf(loop.confidence)
     low, high = effect.interval
     reason = f"effect {signed(effect.mean)} ({signed(low)} to {signed(high)}) on {effect.questions} questions"

@@ -15,6 +15,8 @@ MethodName = Literal[
     "coevo", "decoevo", "solver-only", "score-coupled",
     "no-structural", "no-contrastive", "sighted-auditor", "weighted-sum",
 ]  # fmt: skip
+MAIN_METHODS: tuple[MethodName, ...] = ("coevo", "decoevo", "solver-only", "score-coupled")
+LOCAL, LITELLM = "local:", "litellm:"  # a model's name that starts so says how it is reached
 OPENAI_URL = "https://api.openai.com/v1"
 
 # "file.py:function", "module:function", a function, or a built-in check: {use = "length", ...its arguments}.
@@ -74,11 +76,16 @@ class Model(Settings):
         changes = other.model_dump(exclude_unset=True)
         if changes.keys() & {"base_url", "replicas"} and (other.base_url, other.replicas) != self.address:
             changes = {"base_url": None, "replicas": (), "api_key_env": None} | changes  # a key stays with its server
-        if other.name.startswith(("litellm:", "local:")) and other.name != self.name:
+        if other.name.startswith((LITELLM, LOCAL)) and other.name != self.name:
             changes = {"base_url": None, "replicas": (), "api_key_env": None} | changes
         if other.name and other.name != self.name:
             changes = {"input_price": None, "output_price": None} | changes
         return self.model_copy(update=changes)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What its replies depend on. Never the address: a server that comes back on another port is the same."""
+        return self.model_dump(include={"name", "max_tokens", "temperature", "top_p", "extra_body"})
 
     @property
     def address(self) -> tuple[str | None, tuple[str, ...]]:
@@ -134,9 +141,13 @@ class Loop(Settings):
     negative_schemas: Annotated[int, Field(ge=0)] = 10
 
     @property
+    def shares_trials(self) -> bool:
+        return self.method == "coevo"
+
+    @property
     def audit_back_off(self) -> int:
         """How many times longer each audit makes the wait for the next. A K that the user has set is kept to."""
-        return 3 if self.method == "coevo" and "generator_every" not in self.model_fields_set else 1
+        return 3 if self.shares_trials and "generator_every" not in self.model_fields_set else 1
 
     def with_method(self, method: str) -> "Loop":
         """What was not set takes that method's defaults."""

@@ -47,6 +47,10 @@ def signed(value: float | None) -> str:
     return points(value, "+")
 
 
+def dollars(value: float | None) -> str:
+    return "unknown" if value is None else f"${value:,.{2 if value >= 0.1 or not value else 4}f}"
+
+
 def rough_tokens(text: str) -> int:
     """About four bytes of UTF-8 make a token, in English and in Chinese alike."""
     return len(text.encode()) // 4 + 1

@@ -55,8 +55,8 @@ def read_reply(reply: str, schema: Schema) -> Reading:
         reading = _read_events(value, schema)
         if not start.start() and end == len(reply) and isinstance(value, list):
             return reading
-        # An empty list among other text is as likely a role of an event whose JSON is broken.
-        if reading.events or reply.strip("`json \r\n") == "[]":
+        # An empty list beside a brace is as likely a role of an event whose JSON is broken.
+        if reading.events or (reading.events == () and "{" not in reply[: start.start()] + reply[end:]):
             return Reading(reading.events, ("the reply is not one JSON list with nothing around it", *reading.faults))
     return Reading(None, ("the reply holds no JSON list of events",))
 

@@ -14,7 +14,7 @@ from coevo.domain.text import name_key
 
 # The paragraph that lists the types. It ends a skill's head, which no edit touches. The head is not marked
 # <!-- fixed -->, since a small model that reads a comment first answers in HTML.
-_LISTING = re.compile(r"^Event types and their roles:\r?\n((?:(?!<!--|- )\S.*\n)*)", re.MULTILINE)
+_LISTING = re.compile(r"^Event types and their roles:\r?\n((?:\S.*: (?:.* )?Roles: .*\n)*)", re.MULTILINE)
 _RESERVED = ("type", "eventtype", "trigger", "arguments")
 
 
@@ -94,10 +94,8 @@ def _event_type(name: str, entry: _Entry | list[str]) -> EventType:
         )
     roles = entry.roles if isinstance(entry.roles, dict) else dict.fromkeys(entry.roles, "")
     kind = EventType(name, entry.description, roles)
-    if "<!--" in kind.line or "{{" in kind.line or kind.line.startswith("- "):
-        raise InputError(
-            f"In the event schema, {name} holds <!--, {{{{ or a leading -, which a skill takes for a mark."
-        )
+    if "<!--" in kind.line or "{{" in kind.line:
+        raise InputError(f"In the event schema, {name} holds <!-- or {{{{, which a skill takes for a mark.")
     return kind
 
 

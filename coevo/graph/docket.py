@@ -45,6 +45,14 @@ class Docket:
         adopted = (row for row in self._open.values() if row.status == "adopted")
         return sorted(adopted, key=lambda row: (row.decided_step, row.number))
 
+    @property
+    def contrasts(self) -> list[Contrast]:
+        return [contrast for round in self.rounds for contrast in round]
+
+    @property
+    def aims(self) -> dict[int, tuple[str, ...]]:
+        return {number: self.edits[number].aspects for round in self.rounds if round for number in round[0].signs}
+
     def of(self, rows: Sequence[EditRow]) -> list[Edit]:
         return [self.edits[row.number] for row in rows]
 
@@ -84,10 +92,12 @@ class Docket:
         what = brief(edit.text, 44)
         self._run.announce(decision, f"Step {self._run.step}: {status} {edit.op} {edit.id} '{what}': {decision.reason}")
 
-    def confirm(self, skill: Skill, version: int) -> None:
+    def confirm(self, skill: Skill, version: int, held_up: bool) -> None:
         """The adopted edits have made a version."""
         rows, ledger = self.adopted, self._run.ledger
-        ledger.enact("solver", filter(None, (ledger.by_edit.get(row.number) for row in rows)), skill, self._run.step)
+        entries = filter(None, (ledger.by_edit.get(row.number) for row in rows))
+        removals = {edit.id: row.reason for row in rows if (edit := self.edits[row.number]).op == "remove"}
+        ledger.enact("solver", entries, removals, skill, self._run.step, held_up)
         for row in rows:
             self._close(row, "confirmed", version=version)
 

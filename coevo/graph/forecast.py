@@ -4,25 +4,25 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil, log
+from math import ceil
 
+from coevo.domain.attempts import VOTERS
 from coevo.domain.progress import Progress
 from coevo.domain.splits import Placed, Split
 from coevo.domain.task import ROLES, Role, Task
 from coevo.graph.methods import METHODS
-from coevo.graph.shared_trial import POOL_STEPS, SharedTrial
+from coevo.graph.shared_trial import POOL_STEPS
 from coevo.services.models.dialect import USUAL_CAP
 from coevo.services.models.meter import exceeded
 from coevo.services.models.prices import price_of
 from coevo.services.store.calls import Spend, Usage
 from coevo.work.evaluation import has_gold
-from coevo.work.gold import RUNS
-from coevo.work.samples import Size, typical_criteria
+from coevo.work.gold import COVERAGE_BATCH, RUNS
+from coevo.work.typical import Size, typical_criteria
 
 Calls = Counter[tuple[Role, str]]  # by role and purpose
 
 _MARGIN = 1.2  # on a step and on the verdict, for answers that grow and replies that are asked again
-_VOTERS = 2  # beside the first attempt, in the control of equal tokens
 
 
 def _calls(role: Role, purpose: str, count: float) -> Calls:
@@ -97,23 +97,17 @@ class Forecast:
     def start(self) -> Calls:
         return _calls("generator", "aspects", "judge" not in self.rubricless) + Counter()
 
-    @property
-    def shares_trials(self) -> bool:
-        return METHODS[self.task.loop.method].inner is SharedTrial
-
-    def confirmation_due(self, progress: Progress) -> bool:
-        """Every K steps; or where audits back off, after K, 4K, 16K and so on."""
-        laps, rest = divmod(progress.step, self.task.loop.generator_every)
-        return not rest and (self.task.loop.audit_back_off == 1 or log(max(laps, 1), 4).is_integer())
-
     def confirmation(self) -> Calls:
         most = self.counts["solver_validation"] if self.task.constraints else self.task.loop.trial_questions
-        count = min(most, self.counts["solver_validation"]) * self.shares_trials
+        count = min(most, self.counts["solver_validation"]) * self.task.loop.shares_trials
         return self._rollouts(2 * count) + self._rubrics(count)
 
     def payback(self, progress: Progress) -> Calls:
         """An audit or an early confirmation pays only through later steps, so under a cap some must still fit."""
-        steps = min(2 * self.task.loop.generator_every, self.task.budget.steps - progress.step) * self.shares_trials
+        steps = (
+            min(2 * self.task.loop.generator_every, self.task.budget.steps - progress.step)
+            * self.task.loop.shares_trials
+        )
         return sum((self._shared_step(progress) for _ in range(steps)), self.confirmation())
 
     def _answers(self, count: float) -> Calls:
@@ -139,7 +133,7 @@ class Forecast:
 
     def step(self, progress: Progress) -> Calls:
         """With the confirmation that must follow it, if it is the last."""
-        if self.shares_trials:
+        if self.task.loop.shares_trials:
             return self._shared_step(progress) + self.confirmation()
         batch, validation = min(self.task.loop.batch, self.counts["train"]), self.counts["solver_validation"]
         solver, generator = progress.measured or (None, None)
@@ -165,7 +159,7 @@ class Forecast:
             held = most["contrastive"]
             pairs = min(loop.pairs_per_question, loop.samples * (loop.samples - 1) / 2 * (0.3 if likely else 1))
             regraded = 2 * held * min(2 * pairs * (0.5 if likely else 1), loop.samples)
-            answers = (batch + held) * loop.samples - batch * (not self.shares_trials)
+            answers = (batch + held) * loop.samples - batch * (not self.task.loop.shares_trials)
             calls += self._answers(answers) + self._rubrics(held) + self._grades("judge", answers + ceil(regraded))
             calls += self._preferences("contrastive_auditor", (batch + held) * pairs)
         return calls
@@ -177,7 +171,7 @@ class Forecast:
         sides = 2 if likely or by_function or self.task.wants_length else 3
         calls = self._answers(sides * sum(1 + len(e.question.earlier_turns) for e in test))
         if self.attempts > 1:  # each first attempt is graded too, and so is a vote among more of them
-            calls, sides = calls + _calls("solver", "answer", _VOTERS * len(test)), 2 * sides + 1
+            calls, sides = calls + _calls("solver", "answer", (VOTERS[0] - 1) * len(test)), 2 * sides + 1
         if by_function:
             return calls + self._rubrics(len(test) * ("evaluator" not in self.rubricless))
         if not has_gold(test, self.task.loop.min_coverage):
@@ -187,7 +181,7 @@ class Forecast:
             purpose, count = {
                 "writingbench": ("gold_writing", len(gold.items)),
                 "creative-writing": ("gold_creative", 1),
-                "researchqa": ("gold_coverage", ceil(len(gold.items) / 8)),
+                "researchqa": ("gold_coverage", ceil(len(gold.items) / COVERAGE_BATCH)),
                 "llmeval-med": ("gold_medical", RUNS),
             }.get(gold.protocol, ("gold_criterion", len(gold.items)))
             calls += _calls("evaluator", purpose, sides * count)

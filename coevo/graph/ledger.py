@@ -1,7 +1,7 @@
 """The life of each principle: a birth record, and a new state whenever more is known."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -85,23 +85,25 @@ class Ledger:
         return self._born(kind, edit, origin, step, state, aimed_at(shown, edit.aspects), number)
 
     def keep(self, entry: Entry, evidence: Evidence, step: int) -> None:
-        self._record(entry, _State(*status_of(evidence, held_out=False), kept=True, evidence=evidence), step)
+        self._record(entry, _State(*status_of(evidence, held_up=False), kept=True, evidence=evidence), step)
 
     def invalidate(self, entry: Entry, why: str, step: int, evidence: Evidence | None = None) -> None:
         state = replace(entry.state, status="invalidated", why=why, evidence=evidence or entry.state.evidence)
         self._record(entry, replace(state, kept=False, valid_to=None if state.valid_from is None else step), step)
         del self._living[entry.number]
 
-    def enact(self, kind: Kind, entries: Iterable[Entry], skill: Skill, step: int) -> None:
-        """`skill` has been accepted with these entries, in this order. What they displace leaves force."""
+    def enact(
+        self, kind: Kind, entries: Iterable[Entry], removals: Mapping[str, str], skill: Skill, step: int, held_up: bool
+    ) -> None:
+        """`skill` has been accepted with these entries, in this order, and these ids removed, each for its reason."""
         latest, ids = {entry.id: entry for entry in entries}, {principle.id for principle in skill.principles}
         for entry in [e for e in self._living.values() if e.kind == kind and e.state.kept]:
-            if entry.id not in ids:
-                self.invalidate(entry, "an edit that took it out was accepted", step)
-            elif latest.get(entry.id, entry) is not entry:
+            if entry.id in removals:
+                self.invalidate(entry, f"its removal was accepted: {removals[entry.id]}", step)
+            elif entry.id not in ids or latest.get(entry.id, entry) is not entry:
                 self.invalidate(entry, "another wording was accepted", step)
             elif entry.id in latest:
-                status, why = status_of(entry.state.evidence, held_out=True)
+                status, why = status_of(entry.state.evidence, held_up)
                 self._record(entry, replace(entry.state, status=status, why=why, valid_from=step), step)
 
     def _born(
@@ -113,8 +115,8 @@ class Ledger:
         self._unsaved.append(
             PrincipleRow(
                 run_id=self._run_id, number=entry.number, kind=kind, principle=edit.id, part=edit.part,
-                version=self._versions[kind, edit.id], text=edit.text, origin=origin, born_step=step,
-                reason=edit.reason, born_of=to_json(misses), edit=number,
+                version=self._versions[kind, edit.id], text=edit.text if origin == "seed" else edit.line,
+                origin=origin, born_step=step, reason=edit.reason, born_of=to_json(misses), edit=number,
             )
         )  # fmt: skip
         self._record(entry, state, step)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from coevo.domain.generator_gates import noise_scaled_pareto_gate, pareto_gate, weighted_sum_gate
+from coevo.domain.generator_gates import pareto_gate, weighted_sum_gate
 from coevo.domain.task import MethodName
 from coevo.graph.audits import Audit, Contrastive, Structural, sighted_case
 from coevo.graph.inner import InnerLoop
@@ -21,7 +21,7 @@ _DECOEVO = Method(InnerLoop, (Structural(), Contrastive()), by_audits(pareto_gat
 _THRIFTY_AUDITS = Structural(most=12), Contrastive(most=6)
 
 METHODS: dict[MethodName, Method] = {
-    "coevo": Method(SharedTrial, _THRIFTY_AUDITS, by_audits_in_turn(noise_scaled_pareto_gate)),
+    "coevo": Method(SharedTrial, _THRIFTY_AUDITS, by_audits_in_turn),
     "decoevo": _DECOEVO,
     "solver-only": replace(_DECOEVO, audits=()),
     "score-coupled": replace(_DECOEVO, generator_gate=by_solver_score),

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from coevo.domain.audits import Findings
 from coevo.domain.decision import Decision
 from coevo.domain.errors import Unusable
-from coevo.domain.generator_gates import Objectives, clearly_lost
+from coevo.domain.generator_gates import Objectives, clearly_lost, noise_scaled_pareto_gate
 from coevo.domain.paired import pair_scores
 from coevo.domain.skill import Skill, parse_generator
 from coevo.domain.solver_gates import paired_gate
@@ -60,19 +60,15 @@ def by_audits(rule: Callable[[Objectives, Loop], Decision]) -> GeneratorGate:
     return gate
 
 
-def by_audits_in_turn(rule: Callable[[Objectives, Loop], Decision]) -> GeneratorGate:
-    """The cheapest audit first. Once one shows a loss, the dearer ones are not paid for."""
-
-    async def gate(run: Run, audits: Sequence[Audit], candidate: Skill) -> Decision:
-        objectives = {}
-        for each in audits:
-            if (found := await each.objective(run, candidate)).pairs:
-                objectives[each.name] = found
-            if clearly_lost(found, run.loop):
-                break
-        return rule(objectives, run.loop)
-
-    return gate
+async def by_audits_in_turn(run: Run, audits: Sequence[Audit], candidate: Skill) -> Decision:
+    """Scaled to the noise, the cheapest audit first. Once one shows a loss, the dearer ones are not paid for."""
+    objectives = {}
+    for each in audits:
+        if (found := await each.objective(run, candidate)).pairs:
+            objectives[each.name] = found
+        if clearly_lost(found, run.loop):
+            break
+    return noise_scaled_pareto_gate(objectives, run.loop)
 
 
 async def by_solver_score(run: Run, audits: Sequence[Audit], candidate: Skill) -> Decision:

@@ -30,7 +30,7 @@ _PATIENCE = 6  # failed calls of a role that has never worked
 
 
 class Run:
-    """It holds no test question and no gold rubric, so neither loop can reach one."""
+    """Its questions are the loops' own: the test split and the gold rubrics are not among them."""
 
     def __init__(self, row: RunRow, crew: Crew, placed: Sequence[Placed]) -> None:
         self.row, self.crew, self.journal = row, crew, crew.journal
@@ -128,7 +128,10 @@ class Run:
             else:
                 self.ledger.invalidate(entry, decision.reason, step, evidence)
         if decision.accepted:
-            self.ledger.enact(kind, entries, candidate.skill, step)
+            removals = {
+                edit.id: decision.reason for edit in candidate.edits if edit.op == "remove" and not edit.refused
+            }
+            self.ledger.enact(kind, entries, removals, candidate.skill, step, held_up=True)
         return self.decide(kind, candidate, decision)
 
     def tally(self, scores: Paired) -> tuple[tuple[str, ...], int]:

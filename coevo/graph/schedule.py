@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
+from coevo.domain.attempts import Stages
 from coevo.domain.events import Event
 from coevo.domain.progress import Progress
 from coevo.graph.forecast import Calls, Forecast
@@ -29,7 +30,7 @@ class Junction:
         if not progress.commits:
             return "draw_aspects"
         stopping = self.stop_reason()
-        confirming = forecast.confirmation_due(progress) and self._affords(forecast.confirmation())
+        confirming = progress.confirmation_due(forecast.task.loop) and self._affords(forecast.confirmation())
         if progress.unconfirmed and (stopping or confirming):
             return "confirm"
         if forecast.audits and progress.audit_due(forecast.task.loop) and self._affords(forecast.audit_round()):
@@ -43,7 +44,8 @@ class Junction:
         progress, task = self.progress, self.forecast.task
         if progress.step >= task.budget.steps:
             return "all steps done"
-        if progress.idle >= task.loop.patience:
+        thawed = progress.step + 1 - Stages(task.loop, self.forecast.attempts).main_thaws_at  # steps ago
+        if min(progress.idle, thawed) >= task.loop.patience:
             return f"saturated: nothing to try for {progress.idle} steps"
         cap = self.cap_in_the_way(self.forecast.step(progress))
         return cap and f"the {cap} budget had only enough left for the verdict"
@@ -97,4 +99,4 @@ def rehearse(forecast: Forecast) -> tuple[int, Calls]:
             case _:  # a step's calls include any regrading before it
                 calls += forecast.step(progress) - forecast.confirmation()
                 progress = progress.after_step(progress.step + 1 if progress.step % 4 in (0, 3) else None, tried=True)
-                progress = replace(progress, unconfirmed=forecast.shares_trials)
+                progress = replace(progress, unconfirmed=forecast.task.loop.shares_trials)

@@ -7,6 +7,7 @@ for confirming the adopted edits as one skill, and only that makes a new version
 from dataclasses import replace
 from functools import partial
 from heapq import nlargest
+from math import ceil
 
 from coevo.domain.decision import Decision
 from coevo.domain.edits import Candidate, Edit, Limits, apply_edits, damage, with_edits
@@ -55,7 +56,7 @@ class SharedTrial(InnerLoop):
         run, docket = self.run, self.docket
         for edit in proposal.candidate.edits:
             docket.enter(edit, proposal.candidate.shown)
-        if run.step == run.stages.main_thaws_at and proposal.candidate.changed:
+        if self.part == "main" and proposal.candidate.changed:
             self._enter_description()
         on_trial = docket.on_trial
         if not on_trial and proposal.refusal:
@@ -74,12 +75,23 @@ class SharedTrial(InnerLoop):
         run.commit(replace(run.progress, solver=winner or run.progress.solver, unconfirmed=False))
 
     @property
+    def _rivals(self) -> list[Edit]:
+        """The edits on trial in this step's part."""
+        return [edit for edit in self.docket.of(self.docket.on_trial) if edit.part == self.part]
+
+    @property
+    def _width(self) -> int:
+        """Two parts that take turns share the trial equally."""
+        stages = self.run.stages
+        return ceil(self.run.loop.trial_width / (stages.attempts if self.run.step >= stages.main_thaws_at else 1))
+
+    @property
     def _vacancies(self) -> int:
-        return self.run.loop.trial_width - len(self.docket.on_trial)
+        return self._width - len(self._rivals)
 
     @property
     def _is_full(self) -> bool:
-        return bool(self.docket.on_trial) and self._vacancies < self.run.loop.trial_width / 4
+        return bool(self._rivals) and self._vacancies < self._width / 4
 
     def _draft(self) -> Draft:
         draft, docket = super()._draft(), self.docket
@@ -90,7 +102,7 @@ class SharedTrial(InnerLoop):
             last_number=max(draft.last_number, docket.last_number),
             rejected=[edit for _, _, edit in nlargest(MOST_SHOWN, rejected, key=lambda found: found[:2])],
             most=min(draft.most, self._vacancies),
-            on_trial=[edit for edit in docket.of(docket.on_trial) if edit.part == draft.part],
+            on_trial=self._rivals,
         )
 
     def _enter_description(self) -> None:
@@ -98,7 +110,7 @@ class SharedTrial(InnerLoop):
         draft, text = self._draft(), self.run.crew.task.description
         edit = Edit("add", "The task's own description, which the solver has not been given.", text, aspects=("other",))
         limits = Limits(draft.max_length, self.run.loop.max_aspects, examples=(), sources=text)
-        if text not in draft.skill.text:
+        if text not in draft.skill.text and all(text != tried.text for tried in self.docket.edits.values()):
             (edit,) = apply_edits(draft.skill, [edit], limits, draft.last_number, draft.on_trial).edits
             self.docket.enter(edit, origin="description")
 
@@ -126,9 +138,7 @@ class SharedTrial(InnerLoop):
     def _decide_edits(self, last: bool) -> bool:
         """Whether any was adopted. At the `last`, what is still open stays on trial, in case the run is extended."""
         docket = self.docket
-        contrasts = [contrast for round in docket.rounds for contrast in round]
-        tried = {number for contrast in contrasts for number in contrast.signs}
-        aims, adopted = {number: docket.edits[number].aspects for number in tried}, len(docket.adopted)
+        contrasts, aims, adopted = docket.contrasts, docket.aims, len(docket.adopted)
         for part in sorted({edit.part for edit in docket.of(docket.on_trial)}):
             credited = [contrast.seen_as(partial(self._credited, part=part)) for contrast in contrasts]
             effects, untried = estimate(credited, aims)
@@ -170,14 +180,20 @@ class SharedTrial(InnerLoop):
         # A constraint must hold on every question; a score needs only enough to catch a clash.
         most = None if run.crew.task.constraints else run.loop.trial_questions
         match = await self._match(candidate.skill, run.questions["solver_validation"][:most], baseline=run.step)
-        effects = [Effect.within(row.low or 0.0, row.high or 0.0) for row in adopted]
-        decision = confirming_gate(match.scores, effects, run.loop, match.growth, match.breach)
+        decision = confirming_gate(match.scores, self._promises(adopted), run.loop, match.growth, match.breach)
         version, winner = run.next_version("solver"), run.decide("solver", candidate, decision)
         if winner:
-            docket.confirm(candidate.skill, version)
+            docket.confirm(candidate.skill, version, held_up=match.scores.gain > 0)
         elif not self._blameless(match):  # or else they stay adopted, and meet the next confirmation
             docket.undo(version, decision.reason)
         return winner
+
+    def _promises(self, adopted: list[EditRow]) -> list[Effect]:
+        """On the final answer. With two attempts, edits were adopted on other rewards, so these are fitted afresh."""
+        if self.run.stages.attempts == 1:
+            return [Effect.within(row.low or 0.0, row.high or 0.0) for row in adopted]
+        effects, _ = estimate(self.docket.contrasts, self.docket.aims)
+        return [effects.get(row.number, Effect()) for row in adopted]
 
     def _blameless(self, match: Match) -> bool:
         """Whether the candidate was rejected for missing scores or broken constraints, and had no more of them."""

@@ -53,7 +53,7 @@ def _warnings(run: Run, test: Sequence[Placed], look: int) -> list[str]:
         warnings.append(f"The test split is too small to decide: it needs {FEWEST_TO_DECIDE} independent questions.")
     if (count := len(run.questions["solver_validation"])) < FEWEST_TO_DECIDE:
         warnings.append(f"With {count} solver-validation questions, accepting an edit is largely chance.")
-    if run.loop.method == "coevo" and run.crew.grader.writer and len(run.questions["generator_validation"]) < 3:
+    if run.loop.shares_trials and run.crew.grader.writer and len(run.questions["generator_validation"]) < 3:
         warnings.append("With under three generator-validation questions, no new generator could be accepted.")
     if look > 1:
         warnings.append(f"This is look {look} at the test split, so the interval is widened to allow for the others.")

@@ -42,7 +42,7 @@ def wire(run: Run, method: Method, schedule: Schedule, test: Sequence[Placed]) -
     graph.add_edge("audit", "distil").add_edge("distil", "generator_gate")
     node("regrade", lambda _: inner.regrade())
 
-    # Only this node is handed the test split.
+    # No other node answers a test question.
     node("verdict", lambda _: give_verdict(run, test, schedule.now.stop_reason()))
     graph.add_edge("verdict", END)
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from coevo.domain.errors import InputError
 from coevo.domain.principles import Miss, Origin, Status
-from coevo.domain.skill import Kind, Part, Skill
-from coevo.operations.results import current_version, version_of
+from coevo.domain.skill import Kind, Part, Skill, parts_of
+from coevo.operations.results import current_version, judged_version, version_of
 from coevo.services.store.database import Store
 from coevo.services.store.tables import RunRow, from_json
 
+_OF_TWO_ATTEMPTS = "A line of the first prompt is measured on the first attempt, and one of the revision on the second."
 _AS_RECORDED_BY = """
     SELECT * FROM principle_history AS h
     WHERE run_id = :run AND kind = :kind AND kept AND id = (
@@ -66,10 +67,12 @@ class Blame:
 class Life:
     states: list[Line]  # of every wording, in the order of their recording
     questions: dict[str, str]  # the texts of those that it was born of, by id
+    note: str
 
 
 def blame(store: Path, run: str | None, kind: Kind, at: int | None) -> Blame:
     with Store(store, read_only=True) as opened:
+        opened.execute("BEGIN")  # one snapshot, though a run may be committing
         return blame_of(opened, opened.run(run), kind, at)
 
 
@@ -102,17 +105,23 @@ def life_of(store: Store, row: RunRow, kind: Kind, principle: str) -> Life:
     if not (states := from_json(list[Line], store.select(sql, (row.run_id, kind, principle.lower())))):
         raise InputError(f"The {kind} skill of run {row.run_id} never had a principle '{principle}'. See coevo blame.")
     sql = "SELECT text FROM questions WHERE run_id = ? AND question_id = ?"
+    note = _note(row, kind, row.progress[kind])
     asked = {miss.question_id for state in states for miss in state.born_of}
-    return Life(states, {id: store.execute(sql, (row.run_id, id)).fetchone()[0] for id in sorted(asked)})
+    return Life(states, {id: store.execute(sql, (row.run_id, id)).fetchone()[0] for id in sorted(asked)}, note)
 
 
 def _note(row: RunRow, kind: Kind, version: int) -> str:
+    revises = kind == "solver" and len(parts_of(row.materials["solver_seed"])) > 1
+    return f"{_verdict_on(row, kind, version)} {_OF_TWO_ATTEMPTS * revises}".strip()
+
+
+def _verdict_on(row: RunRow, kind: Kind, version: int) -> str:
     """A status comes from the loops' own questions, so the verdict is set beside it."""
-    judged = row.progress["judged"] and row.progress["judged"][0]
+    judged = judged_version(row)
     if kind == "generator":
         return "An effect is on the audit that decided." if version else ""
     if not version:
         return f"Version {judged} tested worse than this seed." if row.verdict == "worse" else ""
     if version != judged:
-        return "This version has not been compared with the seed on the test split."
-    return f"On the test split, the skill as a whole got the verdict {row.verdict}."
+        return f"Version {version} has not been compared with the seed on the test split."
+    return f"On the test split, version {version} as a whole got the verdict {row.verdict}."

@@ -48,7 +48,7 @@ async def calibrate(setup: Setup, data: Source | None, most: int, store: Path, l
         observed = [found for found in await together(_observe(crew, generator, item) for item in answered) if found]
         crew.journal.require_usable(patience=1)
         if not observed:
-            raise CoevoError("No item could be scored. The calls table of the store says why.")
+            raise CoevoError("No item could be scored. The journal table of the store says why.")
         return Calibration(len(items), len(observed), reliability.findings(observed), crew.journal.meter.spent)
 
 

@@ -8,14 +8,11 @@ from typing import get_args
 
 from coevo.domain.errors import InputError, nearest
 from coevo.domain.events import Event, Listener
-from coevo.domain.gold import Gold
-from coevo.domain.question import Question
 from coevo.domain.report import MeasureName
-from coevo.domain.skill import Skill
 from coevo.domain.statistics import Mean, holm, mean_of
-from coevo.domain.task import MethodName
+from coevo.domain.task import MAIN_METHODS, MethodName
 from coevo.domain.text import fingerprint
-from coevo.graph.history import History
+from coevo.operations.agreement import Agreement, agreement
 from coevo.operations.plan import Plan
 from coevo.operations.results import Result, show
 from coevo.operations.resume import resume
@@ -25,20 +22,9 @@ from coevo.services.store.calls import Spend
 from coevo.services.store.database import Store
 from coevo.services.store.tables import to_json
 from coevo.services.task_file import FUNCTION_LISTS, FUNCTIONS
-from coevo.work.crew import Crew
-from coevo.work.flow import or_none, together
-from coevo.work.gold import GoldJudge
 
 METHODS: tuple[MethodName, ...] = get_args(MethodName)
-MAIN_METHODS, ABLATIONS = METHODS[:4], ("decoevo", *METHODS[4:])
-_AGREEMENT_QUESTIONS = 30
-
-
-@dataclass(frozen=True)
-class Agreement:
-    precision: float
-    recall: float
-    f1: float
+ABLATIONS = ("decoevo", *(method for method in METHODS if method not in MAIN_METHODS))
 
 
 @dataclass(frozen=True)
@@ -89,7 +75,7 @@ async def compare(plans: dict[str, list[Plan]], store: Path, listener: Listener)
     adjusted = dict(zip(others, holm([1.0 if v.p_value is None else v.p_value for v in versus.values()]), strict=True))
     standings = []
     for method, runs in results.items():
-        before, after = await _agreement(plans[method], runs, store, listener)
+        before, after = await agreement(plans[method], runs, store, listener)
         standings.append(
             Standing(
                 method, [run.run_id for run in runs], _score(runs), mean_of(gains[method]), versus.get(method),
@@ -108,10 +94,7 @@ def estimate(plans: dict[str, list[Plan]]) -> Spend:
 
 async def _finish(plan: Plan, store: Path, listener: Listener) -> Result:
     task, settings = plan.setup.task, stored_settings(plan.setup.task)
-    models = [task.model, *task.roles.values()]
-    sampling = [
-        model.model_dump(include={"name", "temperature", "top_p", "max_tokens", "extra_body"}) for model in models
-    ]
+    sampling = [model.identity for model in (task.model, *task.roles.values())]
     reaching = {key: settings.pop(key, None) for key in ("model", "roles", "concurrency", "default_base_url")}
     inputs = [settings, sampling, to_json(plan.setup.materials), to_json(plan.placed), plan.setup.functions.sources]
     run_id = f"{fingerprint(inputs)[:6]}-{task.loop.method}-{task.seed}"
@@ -136,32 +119,3 @@ def _gain(result: Result) -> float:
     if (tally := result.report.preference) is None:
         return result.report.comparison.gain or 0.0
     return (tally.after - tally.before) / max(1, tally.after + tally.before + tally.neither)
-
-
-async def _agreement(
-    plans: list[Plan], runs: list[Result], store: Path, listener: Listener
-) -> tuple[Agreement | None, Agreement | None]:
-    found: tuple[list[tuple[float, float]], ...] = [], []
-    for plan, run in zip(plans, runs, strict=True):
-        test = [p.example for p in plan.placed if p.split == "test"]
-        golden = [(e.question, e.gold) for e in test if e.gold and e.gold.items][:_AGREEMENT_QUESTIONS]
-        if not golden or not (run.report and run.report.measure == "gold"):
-            continue
-        async with plan.setup.job(store, plan.setup.job_id("agreement"), listener, ["generator", "evaluator"]) as crew:
-            versions = History(crew.journal.log.store, run.run_id).versions["generator"]
-            for side, generator in zip(found, (versions[0], versions[run.generator_version]), strict=True):
-                side += filter(None, await together(or_none(_match(crew, generator, *item)) for item in golden))
-    before, after = map(_pooled, found)
-    return before, after
-
-
-async def _match(crew: Crew, generator: Skill, question: Question, gold: Gold) -> tuple[float, float]:
-    written = await crew.rubric_writer.write(generator, question, 0)
-    return await GoldJudge(crew.asker("evaluator")).agreement(question, gold, written)
-
-
-def _pooled(matches: list[tuple[float, float]]) -> Agreement | None:
-    if not matches:
-        return None
-    precision, recall = (fmean(side) for side in zip(*matches, strict=True))
-    return Agreement(precision, recall, 2 * precision * recall / (precision + recall) if precision + recall else 0.0)

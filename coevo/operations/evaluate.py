@@ -13,8 +13,7 @@ from coevo.domain.splits import Placed, one_split, unrelated
 from coevo.domain.statistics import ALPHA, Comparison
 from coevo.domain.task import Role
 from coevo.domain.text import is_chinese, length, padded
-from coevo.operations.results import version_of
-from coevo.operations.resume import placed_questions
+from coevo.operations.results import placed_questions, version_of
 from coevo.operations.setup import Setup
 from coevo.services.materials import read_skill
 from coevo.services.store.calls import Spend
@@ -91,7 +90,9 @@ async def evaluate(contest: Contest, store: Path, listener: Listener) -> Evaluat
             evaluation.report((contest.skills[n], text), theirs, own, alpha) for n, theirs in rivals.items()
         )
         swapped = None
-        if contest.swap and evaluation.measure in ("gold", "rubrics"):
+        if contest.swap and evaluation.measure not in ("gold", "rubrics"):
+            listener(Event("notice", f"{SWAPPED} is left out, as this measure has no rubrics to swap."))
+        elif contest.swap:
             mismatched = await evaluation.rollouts(evaluation.contender(text), shift=len(examples) // 2)
             swapped = evaluation.compare(mismatched, own, ALPHA)
         against = dict(zip(rivals, reports, strict=True))
@@ -121,7 +122,7 @@ def _skill(name: str, tested: str, setup: Setup, run: str | None, store: Path) -
     description = setup.task.description
     if name == "placebo":
         filler = Prompts(setup.materials, description).text("placebo", chinese=is_chinese(description))
-        return padded("", length(tested), filler)
+        return padded("", length(setup.materials.framed(tested)) - length(setup.materials.framed("")), filler)
     if name in (plain := {"none": "", "description": description, "seed": setup.materials.solver_seed}):
         return plain[name]
     if found := _VERSION.fullmatch(name):

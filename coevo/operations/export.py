@@ -9,7 +9,7 @@ import yaml
 
 from coevo.domain.errors import InputError
 from coevo.domain.skill import REVISION_MARK, Kind, Part, Skill, parts_of
-from coevo.operations.results import current_version, version_of
+from coevo.operations.results import current_version, judged_version, version_of
 from coevo.services.store.database import Store
 from coevo.services.store.tables import RunRow, from_json
 
@@ -73,6 +73,8 @@ def _without(skill: Skill, ids: Sequence[str]) -> Skill:
         if id not in (editable := [principle.id for principle in skill.editable]):
             raise InputError(f"'{id}' is no principle that can be dropped. Choose from: {', '.join(editable)}.")
         skill = skill.without(id)
+    if parts_of(skill.text).get("revision") == "":
+        raise InputError("That leaves nothing to ask for the second attempt. For one attempt, use --part main.")
     return skill
 
 
@@ -86,11 +88,10 @@ def write_file(path: Path, text: str) -> Path:
 
 
 def _caveat(row: RunRow, version: int) -> str:
-    judged = row.progress["judged"] and row.progress["judged"][0]
     if version == 0:
         why = "the evolved skill tested worse" if row.verdict == "worse" else "nothing has beaten it"
         return f"This is the seed: {why}." if current_version(row, "solver") == 0 else "This is the seed."
-    if version != judged:
+    if version != judged_version(row):
         return f"Version {version} has not been compared with the seed on the test split."
     if row.verdict == "improved":
         return ""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -37,14 +37,14 @@ class Graded:
 def prepare(answers: Source, store: Path, run: str | None, task: Path | None, flags: Mapping[str, Any]) -> Setup:
     unused: list[Role] = ["solver", "structural_auditor", "contrastive_auditor", "evaluator"]
     setup = Setup.find(store, run, task, flags, unused).reading(answers, flags)
-    if not sum(bool(row.answer.strip()) for row in stream_answers(answers, setup.task.columns)):  # finds a bad last row
+    if not sum(bool(row.answer.strip()) for row in _rows(setup, answers)):  # finds a bad last row
         raise InputError("There is nothing to grade: every answer is blank.")
     return setup
 
 
 async def grade(setup: Setup, answers: Source, store: Path, listener: Listener) -> AsyncGenerator[Graded, None]:
     """In the order of the rows. Memory holds only a window of them."""
-    given = (row for row in stream_answers(answers, setup.task.columns) if row.answer.strip())
+    given = (row for row in _rows(setup, answers) if row.answer.strip())
     first = list(islice(given, ASPECT_EXAMPLES))
     job = partial(setup.job, store, setup.job_id("grade"), listener)
     async with job([]) as crew:
@@ -56,7 +56,7 @@ async def grade(setup: Setup, answers: Source, store: Path, listener: Listener) 
         generator = await crew.with_aspects(setup.generator, [row.example.question for row in first])
         working = asyncio.Semaphore(2 * setup.task.concurrency)
         window: deque[asyncio.Task[Graded]] = deque()
-        rows, failures = stream_answers(answers, setup.task.columns), 0
+        rows, failures = _rows(setup, answers), 0
         try:
             while True:
                 for row in islice(rows, _AHEAD * setup.task.concurrency - len(window)):
@@ -74,6 +74,15 @@ async def grade(setup: Setup, answers: Source, store: Path, listener: Listener) 
             for task in window:
                 task.cancel()
             await asyncio.gather(*window, return_exceptions=True)
+
+
+def _rows(setup: Setup, answers: Source) -> Iterator[Answered]:
+    rows = stream_answers(answers, setup.task.columns)
+    if not (schema := setup.materials.schema):
+        return rows
+    from coevo.services.data.labels import checked_labels
+
+    return (replace(row, example=checked_labels(row.example, schema)) for row in rows)
 
 
 async def _grade_row(crew: Crew, generator: Skill, row: Answered, working: asyncio.Semaphore) -> Graded:
@@ -103,7 +112,7 @@ class Tally:
         self.rows += 1
         self.scored += graded.score is not None
         self.points += graded.score or 0.0
-        self.broken += any(grade.criterion.hard and grade.value < 1 for grade in graded.grades)
+        self.broken += any(grade.breaks_a_constraint for grade in graded.grades)
 
     @property
     def mean(self) -> float | None:

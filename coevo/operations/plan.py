@@ -17,8 +17,8 @@ from coevo.operations.setup import Setup
 from coevo.services.models.roster import check_models
 from coevo.services.store.calls import Spend
 from coevo.work.evaluation import has_gold
-from coevo.work.samples import answer_tokens, typical_sizes
 from coevo.work.solving import require_filled
+from coevo.work.typical import answer_tokens, typical_sizes
 
 _WORTH_SHOWING = 0.08  # a gain that most users would want to detect
 

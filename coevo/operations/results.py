@@ -8,12 +8,14 @@ from typing import Literal, cast
 
 from coevo.domain.edits import Edit
 from coevo.domain.errors import InputError
+from coevo.domain.question import Example
 from coevo.domain.report import Report
 from coevo.domain.skill import Kind, Part, Skill, parts_of
+from coevo.domain.splits import Placed, Split
 from coevo.domain.statistics import Verdict
 from coevo.services.store.calls import CallLog, Spend, by_role, total
 from coevo.services.store.database import Store
-from coevo.services.store.tables import DecisionRow, RunRow, VersionRow, from_json
+from coevo.services.store.tables import DecisionRow, QuestionRow, RunRow, VersionRow, from_json
 
 Status = Literal["running", "finished", "stopped", "failed"]
 
@@ -96,7 +98,7 @@ def result_of(store: Store, row: RunRow) -> Result:
     generators = store.rows(VersionRow, run_id=row.run_id, kind="generator", version=row.progress["generator"])
     sql = "SELECT count(*), total(usable) FROM near_ties WHERE run_id = ?"
     ties, usable = store.execute(sql, (row.run_id,)).fetchone()
-    status = status_of(store, row)
+    status = run_status(store, row)
     return Result(
         run_id=row.run_id,
         status=status,
@@ -135,7 +137,7 @@ def list_runs(store: Path) -> list[Summary]:
     with Store(store, read_only=True) as opened:
         return [
             Summary(
-                row.run_id, row.started_at, status_of(opened, row), row.verdict if row.status == "finished" else None,
+                row.run_id, row.started_at, run_status(opened, row), row.verdict if row.status == "finished" else None,
                 _method(row), row.task.get("model", {}).get("name", ""), row.progress["step"],
                 row.report["comparison"]["gain"] if row.status == "finished" else None, row.task["description"],
             )
@@ -156,8 +158,18 @@ def diff_lines(before: str, after: str, old_name: str, new_name: str) -> list[st
 
 def current_version(row: RunRow, kind: Kind) -> int:
     """The latest accepted one, unless the verdict found it worse than the seed."""
-    condemned = kind == "solver" and row.verdict == "worse" and row.progress["judged"][0] == row.progress["solver"]
+    condemned = kind == "solver" and row.verdict == "worse" and judged_version(row) == row.progress["solver"]
     return 0 if condemned else int(row.progress[kind])
+
+
+def judged_version(row: RunRow) -> int | None:
+    """Of the solver, in the last verdict."""
+    return int(row.progress["judged"][0]) if row.progress["judged"] else None
+
+
+def placed_questions(store: Store, run_id: str) -> list[Placed]:
+    rows = store.rows(QuestionRow, run_id=run_id)
+    return [Placed(from_json(Example, row.example), cast(Split, row.split), row.group_id) for row in rows]
 
 
 def version_of(store: Store, row: RunRow, kind: Kind, version: int) -> VersionRow:
@@ -166,7 +178,7 @@ def version_of(store: Store, row: RunRow, kind: Kind, version: int) -> VersionRo
     return found[0]
 
 
-def status_of(store: Store, row: RunRow) -> Status:
+def run_status(store: Store, row: RunRow) -> Status:
     """A killed run could not write that it had stopped."""
     return "stopped" if row.status == "running" and not store.is_driven(row.run_id) else cast(Status, row.status)
 

@@ -30,7 +30,7 @@ _KEPT_BY_A_RUN = sorted({*task_file.PATHS, "skill_text", "guards", "short_prompt
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """Where a run's inputs came from, so that a resume can name what has changed."""
 
     task_file: Path | None
@@ -44,7 +44,7 @@ class Setup:
     task: Task
     materials: Materials
     functions: Functions
-    origin: Origin
+    origin: Provenance
     generator: Skill  # the seed, or a run's latest
     run_id: str | None = None
 
@@ -55,7 +55,7 @@ class Setup:
         materials = load_materials(task)
         functions = Functions.load(task, materials)
         parse_skill(materials.solver_seed)
-        origin = Origin(file and file.resolve(), standing, file_fingerprints(task), functions.sources)
+        origin = Provenance(file and file.resolve(), standing, file_fingerprints(task), functions.sources)
         return cls(task, materials, functions, origin, parse_generator(materials.generator_seed))
 
     @classmethod
@@ -64,7 +64,7 @@ class Setup:
         versions = store.rows(VersionRow, run_id=row.run_id, kind="generator", version=row.progress["generator"])
         generator = from_json(Skill, versions[0].skill) if versions else parse_generator(materials.generator_seed)
         return cls(
-            task, materials, Functions.load(task, materials), from_json(Origin, row.origin), generator, row.run_id
+            task, materials, Functions.load(task, materials), from_json(Provenance, row.origin), generator, row.run_id
         )
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from coevo.domain.errors import InputError, nearest
-from coevo.domain.task import ROLES, Model, Role, Task
+from coevo.domain.task import LITELLM, LOCAL, ROLES, Model, Role, Task
 
 PATHS = ("data", "skill", "generator_skill", "facts", "prompts", "audits", "event_schema")
 FUNCTIONS: tuple[Role, ...] = ("solver", "judge", "structural_auditor", "contrastive_auditor", "evaluator")
@@ -99,7 +99,7 @@ def overridden(standing: Layer, flags: Layer) -> Layer:
 
 def _follows(role: Any) -> bool:
     """Whether a role's table leaves its address to [model]."""
-    if not isinstance(role, dict) or str(role.get("name")).startswith(("litellm:", "local:")):
+    if not isinstance(role, dict) or str(role.get("name")).startswith((LITELLM, LOCAL)):
         return False
     return not (role.get("base_url") or role.get("replicas"))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from coevo.operations.browse.record import Record
 from coevo.services.store.database import Store
-from coevo.viewer.pages import Site, address
+from coevo.viewer.site import Site, address
 
 _MOST_PAGES = 1200
 _WITH_EXAMPLES = {"questions", "ties", "grades"}

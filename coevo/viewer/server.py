@@ -12,7 +12,7 @@ from coevo.domain.errors import CoevoError, InputError
 from coevo.operations.browse.record import NotFound, Record
 from coevo.operations.results import list_runs
 from coevo.services.store.database import Store
-from coevo.viewer.pages import Site, frame, templates
+from coevo.viewer.site import Site, frame, templates
 
 
 class Viewer(ThreadingHTTPServer):
@@ -38,6 +38,7 @@ class Viewer(ThreadingHTTPServer):
                 return frame([{"title": "Runs", "content": content}], status="running" if live else "")
             case ["runs", run, *path]:
                 with Store(self.store, read_only=True) as store:
+                    store.execute("BEGIN")  # one snapshot, though the run may be committing
                     site = Site(Record(store, store.run(run)))
                     return site.framed([site.render(path, dict(parse_qsl(address.query)))])
         raise NotFound

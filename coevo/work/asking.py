@@ -18,7 +18,7 @@ from coevo.work.schemas import Schema, read_json
 T = TypeVar("T")
 
 ASKINGS = 3
-_ROOM = 3000  # characters for one piece of evidence, before any shrinking
+ROOM = 3000  # characters for one piece of evidence, before any shrinking
 _SHRINKINGS = 4
 
 
@@ -87,7 +87,7 @@ async def shrinking(ask: Callable[[Callable[[list[Any]], list[Any]], int], Await
     """Calls `ask(fewer, room)` with ever less evidence, until the request fits the model's window."""
 
     def attempt(halvings: int) -> Awaitable[T]:
-        return ask(lambda items: items[: max(1, len(items) >> halvings)], max(400, _ROOM >> halvings))
+        return ask(lambda items: items[: max(1, len(items) >> halvings)], max(400, ROOM >> halvings))
 
     for halvings in range(_SHRINKINGS):
         try:

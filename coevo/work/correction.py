@@ -7,10 +7,12 @@ from math import ceil
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from coevo.domain.attempts import VOTERS
 from coevo.domain.question import Question
 from coevo.domain.report import Attempts, Correction, Objection, cost_change
 from coevo.domain.rubric import Answer, Case, Rollout, score
 from coevo.domain.skill import parts_of
+from coevo.domain.statistics import Comparison
 from coevo.domain.text import likeness, words
 from coevo.work.flow import or_none, together
 
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 
 _SAME = 0.95  # the likeness from which two answers count as one
 _COPYING = 0.05  # the share of changed answers under which revising has collapsed
-_VOTERS = range(3, 10)  # two could only tie
 _VOTER_STRIDE = 1_000  # keeps a voter's sample number clear of the others that a test question gets
 
 _ONLY_LESS_HARM = Objection(
@@ -37,22 +38,33 @@ class Study:
         if not (attempts := self._attempts(after)):
             return None
         votes = await self.evaluation.rollouts(self._vote(skill))
+        control = self.evaluation.compare(votes, after, self.alpha)
         tokens = cost_change("tokens", votes, after, lambda answer: answer.tokens)
-        return Correction(self._attempts(before), attempts, self.evaluation.compare(votes, after, self.alpha), tokens)
+        longer = await self._only_longer(skill, after, after, attempts.comparison)
+        return Correction(self._attempts(before), attempts, control, tokens, longer)
 
-    def veto(self, before: Sequence[Rollout], after: Sequence[Rollout]) -> Objection | None:
+    async def veto(self, old_skill: str, before: Sequence[Rollout], after: Sequence[Rollout]) -> Objection | None:
         """A revision that harms is easy to beat, and its user could simply have left it out."""
-        against_first = self.evaluation.compare([rollout.first or rollout for rollout in before], after, self.alpha)
-        return None if against_first.verdict == "improved" else _ONLY_LESS_HARM
+        if not any(rollout.first for rollout in before):
+            return None
+        found = self.evaluation.compare(_firsts(before), after, self.alpha)
+        beaten = found.verdict == "improved" and not await self._only_longer(old_skill, before, after, found)
+        return None if beaten else _ONLY_LESS_HARM
+
+    async def _only_longer(
+        self, skill: str, its_own: Sequence[Rollout], after: Sequence[Rollout], found: Comparison
+    ) -> bool:
+        """Whether a lead over a skill's first attempts is gone once they are as long."""
+        control = await self.evaluation.length_control(parts_of(skill)["main"], _firsts(its_own), after, found)
+        return control is not None and control.verdict != "improved"
 
     def _attempts(self, rollouts: Sequence[Rollout]) -> Attempts | None:
         pairs = [(r.first, r) for r in rollouts if r.first and r.first.marks and r.marks]
         if not pairs:
             return None
-        firsts = [rollout.first or Rollout(rollout.question) for rollout in rollouts]
         changed = fmean(self._changed(first, second) for first, second in pairs)
         return Attempts(
-            self.evaluation.compare(firsts, rollouts, self.alpha),
+            self.evaluation.compare(_firsts(rollouts), rollouts, self.alpha),
             wrong_to_right=fmean(_gained(first, second) for first, second in pairs),
             right_to_wrong=fmean(_gained(second, first) for first, second in pairs),
             changed=changed,
@@ -69,21 +81,23 @@ class Study:
         crew = self.evaluation.crew
         judge = crew.functions.roles.get("evaluator") or crew.functions.roles.get("judge")
         if judge and judge.check and judge.check.gist:
-            return Counter([judge.check.gist(Case(question, answer, reference=crew.references.get(question.id, "")))])
+            case = Case(question, answer, reference=crew.references.get(question.id, ""))
+            return Counter(filter(None, [judge.check.gist(case)]))
         return Counter(words(answer))
 
     def _vote(self, skill: str) -> "Contender":
         """First attempts, until they cost at least what the two attempts did. The one most like the others wins."""
         solve, first_prompt = self.evaluation.crew.solve, parts_of(skill)["main"]
+        varies = self.evaluation.crew.task.model_for("solver").temperature != 0  # or more samples would buy nothing
 
         async def answer(question: Question, sample: int) -> Answer:
             revised = await solve(skill, question, sample)
             first = revised.first or revised
-            count = min(max(ceil(revised.tokens / max(1, first.tokens)), _VOTERS[0]), _VOTERS[-1])
+            count = min(max(ceil(revised.tokens / max(1, first.tokens)), VOTERS[0]), VOTERS[-1]) if varies else 1
             more = (or_none(solve(first_prompt, question, sample + n * _VOTER_STRIDE)) for n in range(1, count))
             voters = [first, *filter(None, await together(more))]
             gists = [self._gist(question, voter.text) for voter in voters]
-            support = [sum(likeness(gist, other) for other in gists) for gist in gists]
+            support = [sum(likeness(gist, other) for other in gists if other) for gist in gists]
             winner = voters.pop(support.index(max(support)))
             return winner.having_paid_for(voters)
 
@@ -98,9 +112,15 @@ def notes(found: Correction) -> list[str]:
         return ["The second attempt does harm. Use the first prompt alone: coevo export --part main."]
     if attempts.comparison.verdict != "improved":
         return ["The second attempt is not shown to help. The first prompt alone may do as well for less."]
+    if found.only_longer:
+        return ["The second attempt scores higher, but not clearly above a first attempt of the same length."]
     if found.control.verdict != "improved":
         return ["The second attempt helps, but not clearly more than a vote among first attempts for the same tokens."]
     return []
+
+
+def _firsts(rollouts: Sequence[Rollout]) -> list[Rollout]:
+    return [rollout.first or Rollout(rollout.question) for rollout in rollouts]
 
 
 def _gained(old: Rollout, new: Rollout) -> float:

@@ -9,7 +9,7 @@ from coevo.domain.errors import Unusable
 from coevo.domain.gold import headline
 from coevo.domain.paired import growth, pair_scores
 from coevo.domain.question import Example, Question
-from coevo.domain.report import Change, MeasureName, Report, Tally
+from coevo.domain.report import Change, MeasureName, Preferences, Report
 from coevo.domain.rubric import Answer, Case, Grade, Marks, Rollout
 from coevo.domain.skill import Skill
 from coevo.domain.splits import Placed
@@ -19,7 +19,7 @@ from coevo.services.trail import trail
 from coevo.work.auditors import model_chooser
 from coevo.work.crew import Crew
 from coevo.work.flow import both, together
-from coevo.work.gold import Attempt, GoldJudge, gold_criteria
+from coevo.work.gold import Answerer, GoldJudge, gold_criteria
 
 Contender = Callable[[Question, int], Awaitable[Answer]]
 
@@ -80,25 +80,24 @@ class Evaluation:
             from coevo.extraction import findings
 
             f1 = findings.f1_changes(schema, self.examples, before, after)
-            found = replace(found, f1=f1).unless(findings.veto(f1))
+            over_first = findings.f1_changes(schema, self.examples, [r.first or r for r in before], after)
+            found = replace(found, f1=f1).unless(findings.veto(f1) or findings.veto(over_first))
         if any(rollout.first for rollout in [*before, *after]):
             from coevo.work.correction import Study, notes
 
             study = Study(self, alpha)
             correction = await study.correction(skills[1], before, after)
             found = replace(found, correction=correction, warnings=tuple(notes(correction) if correction else ()))
-            found = found.unless(study.veto(before, after))
+            found = found.unless(await study.veto(skills[0], before, after) if found.verdict == "improved" else None)
         return found
 
     async def _plain_report(self, baseline: str, before: list[Rollout], after: list[Rollout], alpha: float) -> Report:
         task, found = self.crew.task, self.compare(before, after, alpha)
         preference = await self.preferences(before, after) if self.measure == "rubrics" else None
         objection = report.veto(after, preference, task.loop.min_coverage)
-        control = None
-        if found.verdict == "improved" and not objection and self._needs_length_control(before, after):
-            control = self.compare(await self.rollouts(self._equally_long(baseline, after)), after, alpha)
-            if control.verdict != "improved":
-                objection = report.ONLY_LONGER
+        control = None if objection else await self.length_control(baseline, before, after, found)
+        if control and control.verdict != "improved":
+            objection = report.ONLY_LONGER
         return Report(
             verdict=found.verdict,
             reason=found.reason,
@@ -115,7 +114,17 @@ class Evaluation:
             worse_questions=report.worse_questions(before, after),
         ).unless(objection)
 
-    async def preferences(self, before: Sequence[Rollout], after: Sequence[Rollout]) -> Tally:
+    async def length_control(
+        self, baseline: str, before: Sequence[Rollout], after: Sequence[Rollout], found: Comparison
+    ) -> Comparison | None:
+        """Where a model found longer answers better: the same comparison, with `baseline` at their length."""
+        by_model = self.measure == "gold" or (self.measure == "rubrics" and "judge" not in self.crew.functions.roles)
+        suspect = by_model and not self.crew.task.wants_length and growth(before, after) > report.MARKED_GROWTH
+        if found.verdict != "improved" or not suspect:
+            return None
+        return self.compare(await self.rollouts(self._equally_long(baseline, after)), after, 1 - found.confidence)
+
+    async def preferences(self, before: Sequence[Rollout], after: Sequence[Rollout]) -> Preferences:
         chooser = model_chooser(self.crew.asker("evaluator"), self.crew.task.grading)
 
         async def winner(old: Rollout, new: Rollout) -> str:
@@ -130,7 +139,7 @@ class Evaluation:
             return "neither" if found is None else "before" if found.better == old.answer else "after"
 
         winners = await together(winner(old, new) for old, new in zip(before, after, strict=True))
-        return Tally(*(winners.count(name) for name in ("before", "after", "neither", "unanswered")))
+        return Preferences(*(winners.count(name) for name in ("before", "after", "neither", "unanswered")))
 
     async def _rollout(self, measure: MeasureName, example: Example, key: Example, contender: Contender) -> Rollout:
         question, replies = example.question, []
@@ -158,13 +167,13 @@ class Evaluation:
         )
         return [grade for (grade,) in found]
 
-    async def _by_gold(self, example: Example, key: Example, attempt: Attempt) -> tuple[Answer, Marks]:
+    async def _by_gold(self, example: Example, key: Example, attempt: Answerer) -> tuple[Answer, Marks]:
         if key.gold is None:
             raise Unusable("this question has no gold rubric")
         judge = GoldJudge(self.crew.asker("evaluator"))
         return await judge.grade(replace(example, reference=key.reference), key.gold, attempt)
 
-    async def _by_criteria(self, example: Example, key: Example, attempt: Attempt) -> tuple[Answer, Marks]:
+    async def _by_criteria(self, example: Example, key: Example, attempt: Answerer) -> tuple[Answer, Marks]:
         crew, question = self.crew, example.question
         own_evaluator = "evaluator" in crew.functions.roles
         if "judge" in crew.functions.roles and not own_evaluator:
@@ -178,10 +187,6 @@ class Evaluation:
         else:
             answer, rubric = await both(attempt(0), grader.rubric(self.generator, key.question))
         return answer, await grader.marks(question, answer.text, rubric)
-
-    def _needs_length_control(self, before: Sequence[Rollout], after: Sequence[Rollout]) -> bool:
-        by_model = self.measure == "gold" or (self.measure == "rubrics" and "judge" not in self.crew.functions.roles)
-        return by_model and not self.crew.task.wants_length and growth(before, after) > report.MARKED_GROWTH
 
     def _equally_long(self, baseline: str, rivals: Sequence[Rollout]) -> Contender:
         """The old skill, told to match each rival answer's length, and padded where it still falls short."""

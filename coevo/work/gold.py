@@ -12,11 +12,11 @@ from coevo.work.asking import Asker
 from coevo.work.flow import or_none, together
 from coevo.work.schemas import BOOLEAN, NOTE, any_of, one_of, record, whole
 
-Attempt = Callable[[int], Awaitable[Answer]]  # answers one question, given a sample number
+Answerer = Callable[[int], Awaitable[Answer]]  # answers one question, given a sample number
 Rated = tuple[GoldItem, float, str]
 
 _COVERAGE = {"Not at all": 0.0, "Barely": 0.25, "Moderately": 0.5, "Mostly": 0.75, "Completely": 1.0}
-_COVERAGE_BATCH = 8
+COVERAGE_BATCH = 8
 _SHORTEST_PIECE = 500  # characters, in Creative Writing
 RUNS = 3  # LLMEval-Med's answers to a question, and Creative Writing's tries at a piece
 
@@ -25,7 +25,7 @@ RUNS = 3  # LLMEval-Med's answers to a question, and Creative Writing's tries at
 class GoldJudge:
     asker: Asker
 
-    async def grade(self, example: Example, gold: Gold, attempt: Attempt) -> tuple[Answer, Marks]:
+    async def grade(self, example: Example, gold: Gold, attempt: Answerer) -> tuple[Answer, Marks]:
         question = Question.of(gold.judged_question) if gold.judged_question else example.question
         if gold.protocol == "llmeval-med":
             return await self._medical(question, example.reference, gold, attempt)
@@ -75,10 +75,10 @@ class GoldJudge:
                 (item, _COVERAGE[found[id]["coverage"]], found[id]["evidence"]) for id, item in _by_id(batch).items()
             ]
 
-        batches = await together(rate(items[n : n + _COVERAGE_BATCH]) for n in range(0, len(items), _COVERAGE_BATCH))
+        batches = await together(rate(items[n : n + COVERAGE_BATCH]) for n in range(0, len(items), COVERAGE_BATCH))
         return [rated for batch in batches for rated in batch]
 
-    async def _medical(self, question: Question, reference: str, gold: Gold, attempt: Attempt) -> tuple[Answer, Marks]:
+    async def _medical(self, question: Question, reference: str, gold: Gold, attempt: Answerer) -> tuple[Answer, Marks]:
         async def run(sample: int) -> tuple[Answer, int, str]:
             answer = await attempt(sample)
             found = await self.asker.json(
@@ -117,7 +117,7 @@ def _by_id(items: tuple[GoldItem, ...]) -> dict[str, GoldItem]:
     return {f"g{n}": item for n, item in enumerate(items, 1)}
 
 
-async def _long_enough(attempt: Attempt) -> Answer:
+async def _long_enough(attempt: Answerer) -> Answer:
     for sample in range(RUNS):
         if len((answer := await attempt(sample)).text.strip()) >= _SHORTEST_PIECE:
             return answer

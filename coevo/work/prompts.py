@@ -14,7 +14,7 @@ from coevo.services.materials import Materials
 _USER_PART = re.compile(r"^=== user ===\s*?\n", re.MULTILINE)
 _OUR_TAGS = re.compile(
     r"<(?=\s*/?\s*(?:answer|aspects|audit|context|criterion|description|example|facts|misses|near_tie|on_trial|question"
-    r"|reference|rejected|reply|rubric|rules|skill|system_prompt)\b)",
+    r"|reference|rejected|rubric|rules|skill|system_prompt)\b)",
     re.IGNORECASE,
 )
 
@@ -45,6 +45,7 @@ def _environment(templates: tuple[tuple[str, str], ...]) -> SandboxedEnvironment
 class Prompts:
     def __init__(self, materials: Materials, description: str) -> None:
         self._jinja = _environment(tuple(materials.templates.items()))
+        self._templates = materials.templates
         self._with_system = {name for name, text in materials.templates.items() if _USER_PART.search(text)}
         self._shared = {"description": description, "facts": materials.facts.strip()}
 
@@ -57,6 +58,9 @@ class Prompts:
             known = ", ".join([*self._shared, *values])
             raise InputError(f"The template {name} cannot be rendered: {error}. It is given: {known}.") from error
         return [{"role": role, "content": text.strip()} for role, text in zip(roles, texts, strict=True)]
+
+    def source(self, purpose: str) -> str:
+        return self._templates[f"{purpose}.j2"]
 
     def text(self, purpose: str, /, **values: Any) -> str:
         return self.messages(purpose, **values)[-1]["content"]

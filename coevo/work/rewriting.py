@@ -61,7 +61,7 @@ class Rewriter:
             text for r in batch for text in (r.question.text, r.answer, r.better, r.first and r.first.answer) if text
         ]
         misses = (Miss.of(rollout.question.id, grade) for rollout in failures for grade in rollout.misses)
-        return replace(self._candidate(draft, reply, seen), shown=tuple(misses))
+        return replace(self._candidate(draft, reply, seen, "rewrite_solver"), shown=tuple(misses))
 
     async def rewrite_generator(self, draft: Draft, findings: Findings, standing: Rubric, sample: int) -> Candidate:
         audits = sorted(findings.audits, key=lambda audit: audit.adequacy)[:MOST_SHOWN]
@@ -77,7 +77,7 @@ class Rewriter:
         seen = [*(a.question.text for a in audits), *(t for p in pairs for t in (p.question.text, p.better, p.worse))]
         faults = [Miss(a.question.id, "", "The rubric is adequate.", a.adequacy, a.rationale) for a in audits]
         faults += [Miss(p.question.id, "", "The rubric tells these answers apart.", 0.0, p.reason) for p in pairs]
-        return replace(self._candidate(draft, reply, seen), shown=tuple(faults))
+        return replace(self._candidate(draft, reply, seen, "rewrite_generator"), shown=tuple(faults))
 
     def _shown(self, draft: Draft, fewer: Any, room: int) -> dict[str, Any]:
         return {
@@ -103,7 +103,7 @@ class Rewriter:
         fewest = 0 if draft.on_trial and not self.loop.add_only else 1
         return record(edits=array(any_of(options), fewest, draft.most))
 
-    def _candidate(self, draft: Draft, reply: dict[str, Any], seen: list[str]) -> Candidate:
+    def _candidate(self, draft: Draft, reply: dict[str, Any], seen: list[str], purpose: str) -> Candidate:
         edits = [
             Edit(
                 op=edit["op"],
@@ -115,7 +115,7 @@ class Rewriter:
             )
             for edit in reply["edits"][: draft.most]
         ]
-        limits = Limits(draft.max_length, self.loop.max_aspects, seen, self.sources)
+        limits = Limits(draft.max_length, self.loop.max_aspects, seen, self.sources, self.asker.prompts.source(purpose))
         return apply_edits(draft.skill, edits, limits, draft.last_number, draft.on_trial)
 
 

@@ -1,15 +1,14 @@
 """Questions, their answers across versions, and the aspects in which those differ."""
 
+import re
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from coevo.domain.principles import Miss
-from coevo.domain.rubric import Grade
 from coevo.operations.browse.changes import by_question
 from coevo.operations.browse.record import NotFound, Page, Record, Row
-from coevo.services.store.tables import from_json
 
 FILTERS = ("better", "worse", "unscored")
+_NAMELESS = re.compile(r"[uk]\d+|whole")  # the ids of a user's criteria and functions, which say nothing
 _HEAT_VERSIONS = 4
 _SIDE_BY_SIDE = 6
 
@@ -70,7 +69,12 @@ def heat_map(record: Record) -> Row:
         id: {"name": name, "since": 0} for id, name in names.items() if id not in record.aspects
     }
     rows = [
-        aspect | {"id": id, "cells": [_cell(column["values"].get(id)) for column in columns.values()]}
+        aspect
+        | {
+            "id": id,
+            "nameless": bool(_NAMELESS.fullmatch(id)),
+            "cells": [_cell(column["values"].get(id)) for column in columns.values()],
+        }
         for id, aspect in aspects.items()
         if id in names or aspect["since"]
     ]
@@ -78,13 +82,13 @@ def heat_map(record: Record) -> Row:
     return {"groups": groups, "columns": list(columns.values()), "rows": rows if columns else []}
 
 
-def grades(record: Record, aspect: str, split: str, step: int, solver: int, generator: int) -> list[Miss]:
+def grades(record: Record, aspect: str, split: str, step: int, solver: int, generator: int) -> list[Row]:
     """What one cell of the heat map is the mean of."""
     rollouts = (
         r for r in record.rollouts(split, step) if (r["solver_version"], r["generator_version"]) == (solver, generator)
     )
-    found = (Miss.of(r["question_id"], from_json(Grade, grade), r["id"]) for r in rollouts for grade in r["grades"])
-    return sorted((grade for grade in found if grade.aspect == aspect), key=lambda grade: grade.value)
+    found = (g | {"rollout": r} for r in rollouts for g in r["grades"] if g["criterion"]["aspect"] == aspect)
+    return sorted(found, key=lambda grade: grade["value"])
 
 
 def _cell(values: list[float] | None) -> Row | None:

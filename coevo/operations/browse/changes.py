@@ -1,10 +1,8 @@
 """Why a skill changed: a candidate's diff, the evidence behind each edit, and the gate's numbers."""
 
 from difflib import SequenceMatcher
-from functools import cache, partial
 
-from coevo.domain.principles import Miss, aimed_at
-from coevo.domain.rubric import Grade
+from coevo.domain.principles import Miss
 from coevo.domain.skill import Kind, Skill
 from coevo.operations.browse.record import Page, Record, Row
 from coevo.services.store.tables import from_json
@@ -30,10 +28,9 @@ def candidate(record: Record, kind: Kind, version: int) -> Row:
         return found
     shared = record.select("SELECT * FROM edits WHERE run_id = ? AND version = ? ORDER BY effect DESC", version)
     entries = shared or [{"edit": edit, "step": step} for edit in found["edits"]]
-    feedback = cache(partial(_feedback, record))
     for entry in entries:
         made = entry["edit"]
-        misses = aimed_at(feedback(entry["step"], made["part"]), made["aspects"])
+        misses = _born_of(record, entry["step"], made)
         entry |= {"misses": misses[:_MOST_EVIDENCE], "before": _replaced(parent, skill, made)}
     found["entries"] = entries
     sides = by_question(record.rollouts("solver_validation", step), found["parent_version"], version)
@@ -43,8 +40,18 @@ def candidate(record: Record, kind: Kind, version: int) -> Row:
 
 def edit(record: Record, number: int) -> Row:
     found = record.one("SELECT * FROM edits WHERE run_id = ? AND number = ?", number)
-    made = found["edit"]
-    return found | {"misses": aimed_at(_feedback(record, found["step"], made["part"]), made["aspects"])[:8]}
+    return found | {"misses": _born_of(record, found["step"], found["edit"])}
+
+
+def decisions(record: Record, page: int) -> Page:
+    return record.page("SELECT * FROM decisions WHERE run_id = ? ORDER BY id", page)
+
+
+def edits_by_step(record: Record) -> list[Row]:
+    return record.select(
+        "SELECT decided_step AS step, sum(status IN ('adopted', 'confirmed', 'undone')) AS kept, "
+        "sum(status = 'dropped') AS dropped FROM edits WHERE run_id = ? AND decided_step GROUP BY decided_step"
+    )
 
 
 def edits(record: Record, status: str, page: int) -> Page:
@@ -96,12 +103,8 @@ def _replaced(parent: Skill, skill: Skill, edit: Row) -> str:
     return "\n".join(body for id, body in old.items() if id not in kept and id.startswith("a"))
 
 
-def _feedback(record: Record, step: int, part: str) -> list[Miss]:
-    """What the rewriter drew on in this step: its own batch, or the shared trial of the step before."""
-    rollouts = [r for r in record.rollouts("train", step) if r["edits"] is None] or record.rollouts("train", step - 1)
-    return [
-        Miss.of(r["question_id"], grade, r["id"])
-        for r in rollouts
-        for grade in from_json(list[Grade], ((part == "main" and r["first_attempt"]) or r)["grades"])
-        if grade.missed
-    ]
+def _born_of(record: Record, step: int, edit: Row) -> list[Miss]:
+    """A removal or a refused edit brings no wording, and so has no birth record."""
+    sql = "SELECT born_of FROM principles WHERE run_id = ? AND kind = 'solver' AND born_step = ? AND principle = ?"
+    rows = [] if edit["refused"] else record.select(sql, step, edit["id"])
+    return from_json(list[Miss], rows[0]["born_of"]) if rows else []

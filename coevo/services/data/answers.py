@@ -11,7 +11,7 @@ from coevo.services.data.examples import parse_row
 from coevo.services.data.names import find, not_found
 from coevo.services.data.row import BadValue, Row
 from coevo.services.data.sources import Source, read_rows
-from coevo.services.data.values import number_of, shown, text_of
+from coevo.services.data.values import number_of, shown, text_of, written_out
 
 _PAIR = ("first answer", "second answer")
 _PREFERENCES = {"1": 1.0, "1.0": 1.0, "a": 1.0, "2": 2.0, "2.0": 2.0, "b": 2.0, "tie": 0.0}
@@ -39,7 +39,7 @@ def stream_answers(source: Source, columns: Columns) -> Iterator[Answered]:
         example, values = parse_row(row, columns, ("answer",))
         if "answer" not in values:
             raise row.error(not_found("answer", row.cells, columns))
-        yield Answered(row.number, example, text_of(values["answer"]), row.cells)
+        yield Answered(row.number, example, written_out(values["answer"]), row.cells)
 
 
 def read_labelled(source: Source, columns: Columns) -> list[Labelled]:
@@ -56,7 +56,7 @@ def read_labelled(source: Source, columns: Columns) -> list[Labelled]:
 def _labelled(row: Row, columns: Columns) -> Labelled:
     roles = _answer_roles(row.cells, columns)
     example, values = parse_row(row, columns, (*roles, "label") if roles else ())
-    answers, label = tuple(text_of(values[role]) for role in roles), text_of(values.get("label"))
+    answers, label = tuple(written_out(values[role]) for role in roles), text_of(values.get("label"))
     if not label:
         return Labelled(example.question, answers, None, example.reference)
     if roles != _PAIR:

@@ -10,7 +10,7 @@ from coevo.services.data.fields import checklist_of, messages_of, split_of
 from coevo.services.data.names import find, not_found
 from coevo.services.data.row import BadValue, Row
 from coevo.services.data.sources import Source, read_rows
-from coevo.services.data.values import text_of
+from coevo.services.data.values import text_of, written_out
 
 _ROLES = ("question", "context", "reference", "gold", "split", "group")
 _STAY_IN_COLUMNS = ("split", "group")
@@ -37,9 +37,7 @@ def parse_row(row: Row, columns: Columns, extra_roles: tuple[str, ...] = ()) -> 
             row.earlier_turns,
         )
         gold = row.gold or gold or checklist_of(values.get("gold"))
-        # An empty list is a label too: a text without events.
-        reference = "[]" if values.get("reference") == [] else text_of(values.get("reference"))
-        group = text_of(values.get("group"))
+        reference, group = written_out(values.get("reference")), text_of(values.get("group"))
         return Example(question, reference, gold, split_of(values.get("split")), group), values
     except BadValue as problem:
         raise row.error(problem) from None

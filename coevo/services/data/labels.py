@@ -8,20 +8,20 @@ from coevo.domain.text import brief
 from coevo.extraction.events import read_labels
 from coevo.extraction.schema import Schema
 from coevo.services.data.row import BadValue
-from coevo.services.data.values import parse_list, text_of
+from coevo.services.data.values import parse_list, written_out
 
 
 def with_checked_labels(examples: list[Example], schema: Schema) -> list[Example]:
     if not any(example.reference for example in examples):
         raise InputError('No row has labelled events. Name their column with reference = "NAME" under [columns].')
-    return [_checked(example, schema) for example in examples]
+    return [checked_labels(example, schema) for example in examples]
 
 
-def _checked(example: Example, schema: Schema) -> Example:
+def checked_labels(example: Example, schema: Schema) -> Example:
     labels = example.reference
     try:
         if labels.startswith("["):
-            labels = text_of(parse_list(labels)) or "[]"  # as JSON, however the cell spells it
+            labels = written_out(parse_list(labels))  # as JSON, however the cell spells it
         read_labels(labels, schema)
     except (ValueError, BadValue) as problem:
         cause = str(problem).removesuffix(".")

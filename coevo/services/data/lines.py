@@ -1,4 +1,4 @@
-"""The one place where a text file is opened."""
+"""Opening a data file as text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -79,6 +79,11 @@ def text_of(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def written_out(value: Any) -> str:
+    """An answer or a reference, where an empty list says something: that a text has no events."""
+    return "[]" if value == [] else text_of(value)
+
+
 def number_of(value: Any, what: str) -> float:
     try:
         number = float(_DECIMAL_COMMA.sub(".", text_of(value)))

@@ -30,9 +30,7 @@ class Endpoint:
         self.role, self.model, self.server, self.journal = role, model, server, journal
         self.outage = model.outage
         self._sender = Sender(role, model, server, journal)
-        # Never the address: a server that comes back on another port is the same model.
-        sampling = model.model_dump(include={"name", "max_tokens", "temperature", "top_p", "extra_body"})
-        self._identity = [role, seat, sampling, journal.task.seed]
+        self._identity = [role, seat, model.identity, journal.task.seed]
 
     async def ask(self, request: Request, read: Callable[[Call], T]) -> T:
         return await self.journal.once(self.key(request), request.as_json(), lambda: self._call(request), read)

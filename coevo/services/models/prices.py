@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from coevo.domain.errors import InputError
-from coevo.domain.task import ROLES, Model, Task
+from coevo.domain.task import LITELLM, LOCAL, ROLES, Model, Task
 from coevo.services.store.calls import CallLog, Spend, total
 
 
@@ -28,9 +28,9 @@ class Price:
 def price_of(model: Model) -> Price | None:
     if model.input_price is not None and model.output_price is not None:
         return Price(model.input_price / 1e6, model.output_price / 1e6, model.input_price / 1e6)
-    if model.name.startswith("local:"):
+    if model.name.startswith(LOCAL):
         return Price(0.0, 0.0, 0.0)
-    name = model.name.removeprefix("litellm:")
+    name = model.name.removeprefix(LITELLM)
     provider, _, bare = name.partition("/")
     listed = _list_prices().get(name) or _list_prices().get(bare) or {}
     if name not in _list_prices() and listed.get("litellm_provider") != provider:

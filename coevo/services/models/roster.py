@@ -6,16 +6,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from coevo.domain.errors import InputError
 from coevo.domain.events import Event, Listener
-from coevo.domain.task import Model, Role, Task
+from coevo.domain.task import LITELLM, LOCAL, Model, Role, Task
 from coevo.services import local
 from coevo.services.models.endpoint import Endpoint
 from coevo.services.models.journal import Journal
 from coevo.services.models.prices import price_of
-from coevo.services.models.router import PREFIX
 from coevo.services.models.server import Server
 from coevo.services.models.transport import key_for
-
-LOCAL = "local:"
 
 Roster = Mapping[Role, list[Endpoint]]  # several for a panel
 
@@ -74,4 +71,4 @@ async def open_roster(roles: Iterable[Role], journal: Journal) -> AsyncIterator[
 def _url(model: Model, task: Task) -> str | None:
     if model.replicas:
         return None
-    return model.base_url or (None if model.name.startswith(PREFIX) else task.default_base_url)
+    return model.base_url or (None if model.name.startswith(LITELLM) else task.default_base_url)

@@ -9,10 +9,9 @@ from typing import Any
 import openai
 
 from coevo.domain.errors import InputError
+from coevo.domain.task import LITELLM
 from coevo.services.models.faults import Fault, Kind, classify
 from coevo.services.models.transport import NO_KEY, connection_fault, masking_headers
-
-PREFIX = "litellm:"
 
 
 def _quiet_litellm() -> Any:
@@ -32,7 +31,7 @@ def _quiet_litellm() -> Any:
 class RouterTransport:
     def __init__(self, name: str, urls: tuple[str | None, ...], key: str | None) -> None:
         self._litellm = _quiet_litellm()
-        model = name.removeprefix(PREFIX) if name.startswith(PREFIX) else f"openai/{name}"
+        model = name.removeprefix(LITELLM) if name.startswith(LITELLM) else f"openai/{name}"
         self._speaks_openai = model.startswith("openai/")
         try:
             deployments = [{"model_name": "coevo", "litellm_params": self._params(model, url, key)} for url in urls]

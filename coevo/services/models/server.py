@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from coevo.domain.events import Event
-from coevo.domain.task import Model
+from coevo.domain.task import LITELLM, Model
 from coevo.services.models.dialect import Dialect, Lesson
 from coevo.services.models.journal import Journal
-from coevo.services.models.router import PREFIX, RouterTransport
+from coevo.services.models.router import RouterTransport
 from coevo.services.models.throttle import Throttle
 from coevo.services.models.transport import OpenAITransport, Transport, key_for
 from coevo.services.store.database import as_json_text
@@ -21,7 +21,7 @@ class Server:
         self._key = key_for(model, None if model.replicas else url)
         self.transport: Transport = (
             OpenAITransport(url, self._key)
-            if url and not model.replicas and not model.name.startswith(PREFIX)
+            if url and not model.replicas and not model.name.startswith(LITELLM)
             else RouterTransport(model.name, model.replicas or (url,), self._key)
         )
         self.throttle = Throttle(model, concurrency)

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
+from coevo.domain.text import dollars
 from coevo.services.store.database import Store, as_json_text
 
 Status = Literal["ok", "unusable", "too-long", "lost"]
@@ -53,7 +54,7 @@ class Spend:
         return Spend(self.calls + other.calls, self.tokens + other.tokens, usd)
 
     def __str__(self) -> str:
-        cost = "cost unknown" if self.usd is None else f"${self.usd:,.{2 if self.usd >= 0.1 else 4}f}"
+        cost = "cost unknown" if self.usd is None else dollars(self.usd)
         return f"{self.calls:,} calls, {self.tokens:,} tokens, {cost}"
 
 

@@ -121,6 +121,10 @@ class Store:
             yield
         except (DatabaseError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "orig", error)
+            if str(cause).startswith("no such "):
+                raise CoevoError(
+                    f"{self.path} lacks part of the schema ({cause}). Name another with --store."
+                ) from error
             if isinstance(cause, sqlite3.OperationalError):
                 cure = "End the other program's write." if "locked" in str(cause) else "Check that the disk has room."
                 raise Stopped(f"Cannot write to {self.path}: {cause}. {cure}") from error

@@ -1,7 +1,7 @@
-"""A typical request of each kind. They prove every template before any spend, and size the first estimate."""
+"""A typical request of each kind. They try the templates before a run spends anything, and size the first estimate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -14,8 +14,11 @@ from coevo.domain.skill import parse_generator
 from coevo.domain.task import Task
 from coevo.domain.text import rough_tokens
 from coevo.services.materials import Materials
+from coevo.work.asking import ROOM
+from coevo.work.gold import COVERAGE_BATCH
 from coevo.work.grading import standing_criteria
 from coevo.work.prompts import Prompts
+from coevo.work.rewriting import MOST_SHOWN
 from coevo.work.rubrics import ASPECT_EXAMPLES
 
 ANSWER_TOKENS = 300
@@ -43,14 +46,12 @@ def typical_sizes(task: Task, materials: Materials, examples: Sequence[Example],
     example = min(examples, key=lambda e: abs(len(e.question.text + e.question.context) - mean))
     sizes = {
         purpose: Size(sum(rough_tokens(m["content"]) + 4 for m in prompts.messages(purpose, **values)), completion)
-        for purpose, (values, completion) in _samples(task, materials, example, answer).items()
+        for purpose, (values, completion) in _requests(task, materials, example, answer).items()
     }
     # Halfway through the run. In a shared trial an answer's skill also holds half of the edits on trial.
     loop, steps = task.loop, task.budget.steps
     edits = (
-        min(loop.max_edits * steps, loop.trial_width + steps) / 2
-        if loop.method == "coevo"
-        else loop.max_edits * steps / 4
+        min(loop.max_edits * steps, loop.trial_width + steps) / 2 if loop.shares_trials else loop.max_edits * steps / 4
     )
     grown_skill = rough_tokens(materials.solver_seed) + min(edits * 1.7 * _LINE, loop.max_growth)
     reread = (materials.attempts - 1) * answer / 2  # every other call is a second attempt, which reads the first
@@ -61,7 +62,7 @@ def _text(tokens: int) -> str:
     return "The " * tokens
 
 
-def _samples(task: Task, materials: Materials, example: Example, tokens: int) -> dict[str, tuple[dict[str, Any], int]]:
+def _requests(task: Task, materials: Materials, example: Example, tokens: int) -> dict[str, tuple[dict[str, Any], int]]:
     loop, question, answer, line = task.loop, example.question, _text(tokens), _text(_LINE)
     generator, aspects = parse_generator(materials.generator_seed), (loop.min_aspects + loop.max_aspects) // 2
     for n in range(0 if generator.aspects else aspects):
@@ -69,26 +70,29 @@ def _samples(task: Task, materials: Materials, example: Example, tokens: int) ->
     standing = standing_criteria(task, materials.guards)
     rubric = (*(Criterion(f"c{n}", line, 2, "a1") for n in range(typical_criteria(task))), *standing)
     failure = Rollout(question, Answer(answer), Marks.of([Grade(c, n % 2, line) for n, c in enumerate(rubric)]))
+    failure = replace(
+        failure, first=failure if materials.attempts > 1 else None, better=answer * bool(materials.schema)
+    )
     items = (example.gold and example.gold.items) or (GoldItem(line),)
     graded = {"question": question, "answer": answer, "reference": example.reference}
     pair = {"question": question, "first": answer, "second": answer}
     rewriting = {
         "rejected": [Edit("add", line, _text(2 * _LINE), refused="rejected")] * loop.max_edits,
-        "on_trial": [], "statuses": {}, "spare": loop.max_growth, "most": loop.max_edits, "add_only": loop.add_only,
-        "room": 3000,
+        "on_trial": [], "statuses": {"p1": "seed"} if loop.show_statuses else {},
+        "spare": loop.max_growth, "most": loop.max_edits, "add_only": loop.add_only, "room": ROOM,
     }  # fmt: skip
     solver = {
         "skill": materials.seed_skill,
         "aspects": {a.id: a.body for a in generator.aspects},
-        "failures": [failure] * min(loop.batch, 12),
+        "failures": [failure] * min(loop.batch, MOST_SHOWN),
         "weakest": rubric,
-        "first_prompt": None,
+        "first_prompt": materials.solver_seed if materials.attempts > 1 else None,
         "extracting": bool(materials.schema),
     }
     findings = {
         "generator": generator,
-        "audits": [Adequacy(question, rubric, 0.5, line * 3, line, line)] * min(loop.batch, 12),
-        "pairs": [Preference(question, answer, answer, line)] * min(loop.batch // 2 + 1, 6),
+        "audits": [Adequacy(question, rubric, 0.5, line * 3, line, line)] * min(loop.batch, MOST_SHOWN),
+        "pairs": [Preference(question, answer, answer, line)] * min(loop.batch // 2 + 1, MOST_SHOWN // 2),
         "standing": standing,
         "max_criteria": loop.max_criteria,
         "max_aspects": loop.max_aspects,
@@ -97,7 +101,7 @@ def _samples(task: Task, materials: Materials, example: Example, tokens: int) ->
     entry, edits = _LINE + 12, loop.max_edits * 4 * _LINE  # a line inside its JSON
     return {
         "aspects": (
-            {"questions": [question] * ASPECT_EXAMPLES, "room": 1500, "standing": standing, **bounds},
+            {"questions": [question] * ASPECT_EXAMPLES, "room": ROOM // 2, "standing": standing, **bounds},
             aspects * _LINE,
         ),
         "rubric": (
@@ -113,7 +117,7 @@ def _samples(task: Task, materials: Materials, example: Example, tokens: int) ->
         "rewrite_generator": (rewriting | findings, edits),
         "gold_criterion": ({"question": question, "answer": answer, "item": items[0]}, 3 * _LINE),
         "gold_writing": ({"question": question, "answer": answer, "item": items[0]}, 5 * _LINE),
-        "gold_coverage": ({"answer": answer, "items": items[:8]}, len(items[:8]) * entry),
+        "gold_coverage": ({"answer": answer, "items": items[:COVERAGE_BATCH]}, len(items[:COVERAGE_BATCH]) * entry),
         "gold_creative": ({"question": question, "answer": answer, "items": items}, 18 * _LINE),
         "gold_medical": (graded | {"items": items, "category": "MK"}, 5 * _LINE),
         "agreement": ({"question": question, "items": items, "criteria": rubric}, 2 * len(rubric) * _LINE),
