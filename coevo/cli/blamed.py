@@ -5,7 +5,7 @@ from itertools import groupby
 from rich.text import Text
 
 from coevo.cli.reports import gain
-from coevo.cli.terminal import line, plain, table
+from coevo.cli.terminal import line, out, plain, table
 from coevo.domain.text import brief
 from coevo.operations.blame import Blame, Life, Line
 
@@ -46,7 +46,14 @@ def print_life(found: Life) -> None:
 
 
 def _print_lines(lines: list[Line]) -> None:
-    rows = ([each.principle, _origin(each), _status(each), _effect(each), _tally(each), each.text] for each in lines)
+    def folded(cell: str) -> str:
+        """In a narrow terminal, the room goes to the line itself."""
+        return cell if out.width >= 120 else cell.replace(" ", "\n", 1)
+
+    rows = (
+        [each.principle, folded(_origin(each)), _status(each), folded(_effect(each)), _tally(each), each.text]
+        for each in lines
+    )
     table(["Id", "Origin", "Status", ">Effect", ">+/-", "Line"], rows)
 
 
