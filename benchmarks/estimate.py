@@ -15,6 +15,7 @@ CASES: dict[str, dict[str, Any]] = {
     "3 repeats, 4 steps": {"grading": {"repeats": 3}, "budget": {"steps": 4}},
     "logprobs, 2 steps": {"grading": {"mode": "logprobs"}, "budget": {"steps": 2}},
     "gold rubrics, 4 steps": {"data": World().rows_with_gold(60), "budget": {"steps": 4}},
+    "two attempts, 8 steps": {"attempts": 2, "budget": {"steps": 8}},
     "600,000 tokens": {"budget": {"steps": 100, "tokens": 600_000}},
 }
 

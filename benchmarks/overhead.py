@@ -44,7 +44,7 @@ def seconds(action, *arguments, **options) -> float:
 
 
 def read_back(folder: Path) -> None:
-    for command in ("--help", "runs", "show", "diff"):
+    for command in ("--help", "runs", "show", "diff", "blame"):
         took = seconds(subprocess.run, [*COEVO, command], cwd=folder, capture_output=True, check=True)
         print(f"  coevo {command}: {took:.2f} s")
     quiet = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
