@@ -120,9 +120,8 @@ def run_gepa(
     gepa.optimize_anything(
         SEED_SKILL,
         evaluator=lambda candidate, example: metric(candidate, example),
-        dataset=questions[
-            validation : validation + 64
-        ],  # about as few as coevo's trial uses, since a rubric costs a call
+        # About as few as coevo's trial uses, since a rubric costs a call.
+        dataset=questions[validation : validation + 64],
         valset=questions[:validation],
         objective=_objective(edits),
         config=gepa.GEPAConfig(

@@ -18,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 
 from coevo.domain.paired import Pair, Paired
 from coevo.domain.rubric import Rollout, score
+from coevo.domain.statistics import beats_a_coin
 from coevo.domain.text import length
 
 Array = NDArray[np.float64]
@@ -82,7 +83,7 @@ def halves(edits: Sequence[int], questions: int, seed: str) -> list[dict[int, in
 def excess(contrasts: Sequence[Contrast], edit: int, happens: Callable[[Rollout], bool], errors: float) -> int:
     """How much more often something happens with an edit than without, if by more than so many standard errors."""
     changes = [c.signs[edit] * (happens(c.one) - happens(c.other)) for c in contrasts if edit in c.signs]
-    return sum(changes) if sum(changes) > errors * math.sqrt(sum(map(abs, changes))) else 0
+    return sum(changes) if beats_a_coin(changes.count(1), changes.count(-1), errors) else 0
 
 
 def with_and_without(contrasts: Sequence[Contrast], edit: int, aims: Collection[str]) -> Paired:

@@ -1,6 +1,5 @@
 """A principle's status, after the Concept Lifecycle Model. A rule computes it; no model is asked."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from coevo.domain.paired import Paired
 from coevo.domain.rubric import Grade
+from coevo.domain.statistics import beats_a_coin
 from coevo.domain.text import likeness, words
 
 Status = Literal["seed", "hypothesised", "validated", "promoted", "invalidated"]
@@ -56,7 +56,7 @@ def status_of(evidence: Evidence, held_up: bool) -> tuple[Status, str]:
     better, worse = len(evidence.better), evidence.worse
     counts = f"better on {better} and worse on {worse} independent questions"
     # Among many questions some always favour it, so the lead must pass one standard error of a fair coin's.
-    if better < INDEPENDENT or better - worse <= math.sqrt(better + worse):
+    if better < INDEPENDENT or not beats_a_coin(better, worse):
         return "hypothesised", f"kept by its gate, but only {counts}"
     if held_up and evidence.shared_by == 1 and evidence.low is not None and evidence.low > 0:
         return "promoted", f"{counts}; its own effect is above zero, and its skill gained on held-out questions"

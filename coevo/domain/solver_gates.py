@@ -8,7 +8,7 @@ from coevo.domain.decision import Decision
 from coevo.domain.effects import Effect
 from coevo.domain.paired import Pair, Paired
 from coevo.domain.rubric import Rollout
-from coevo.domain.statistics import TYPICAL_SPREAD, noise_margin
+from coevo.domain.statistics import TYPICAL_SPREAD, beats_a_coin, noise_margin
 from coevo.domain.task import Loop
 from coevo.domain.text import points, signed
 
@@ -77,7 +77,7 @@ def breach(before: Sequence[Rollout], after: Sequence[Rollout]) -> str:
     if broken := [text for rollout in after for text in rollout.broken_constraints]:
         return f"breaks a hard constraint: {broken[0]}"
     quits = [new.gave_up - old.gave_up for old, new in zip(before, after, strict=True) if old.marks and new.marks]
-    if sum(quits) > math.sqrt(sum(map(abs, quits))):
+    if beats_a_coin(quits.count(1), quits.count(-1)):
         return f"gives up more: {sum(quits)} more of its answers found nothing"
     # A judge that believes an invented source pays for it on several criteria, and charges for it on one.
     grades = (

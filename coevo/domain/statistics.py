@@ -40,6 +40,11 @@ def alpha_at(look: int) -> float:
     return ALPHA / 2.0 ** (look - 1)
 
 
+def beats_a_coin(wins: int, losses: int, errors: float = 1) -> bool:
+    """Whether the wins lead by more than so many of a fair coin's standard errors."""
+    return wins - losses > errors * math.sqrt(wins + losses)
+
+
 def compare(scores: Paired, min_coverage: float, alpha: float = ALPHA) -> Comparison:
     counts = len(scores.complete), len(scores.pairs), 1 - alpha
     if not scores.complete:

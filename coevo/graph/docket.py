@@ -85,10 +85,8 @@ class Docket:
         better, worse = self._run.tally(with_and_without(contrasts, row.number, edit.aspects))
         evidence = Evidence(row.effect, row.low, row.high, 1, better, worse)
         self._close(row, status, decision.reason)
-        if (entry := self._run.ledger.by_edit.get(row.number)) and decision.accepted:
-            self._run.ledger.keep(entry, evidence, self._run.step)
-        elif entry:
-            self._run.ledger.invalidate(entry, decision.reason, self._run.step, evidence)
+        if entry := self._run.ledger.by_edit.get(row.number):
+            self._run.ledger.weigh(entry, decision, evidence, self._run.step)
         what = brief(edit.text, 44)
         self._run.announce(decision, f"Step {self._run.step}: {status} {edit.op} {edit.id} '{what}': {decision.reason}")
 

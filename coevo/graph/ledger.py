@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from sqlmodel import SQLModel
 
+from coevo.domain.decision import Decision
 from coevo.domain.edits import Edit
 from coevo.domain.principles import Evidence, Miss, Origin, Status, aimed_at, status_of
 from coevo.domain.skill import Kind, Skill
@@ -84,8 +85,11 @@ class Ledger:
         state = _State("hypothesised", "on trial")
         return self._born(kind, edit, origin, step, state, aimed_at(shown, edit.aspects), number)
 
-    def keep(self, entry: Entry, evidence: Evidence, step: int) -> None:
-        self._record(entry, _State(*status_of(evidence, held_up=False), kept=True, evidence=evidence), step)
+    def weigh(self, entry: Entry, decision: Decision, evidence: Evidence, step: int) -> None:
+        if decision.accepted:
+            self._record(entry, _State(*status_of(evidence, held_up=False), kept=True, evidence=evidence), step)
+        else:
+            self.invalidate(entry, decision.reason, step, evidence)
 
     def invalidate(self, entry: Entry, why: str, step: int, evidence: Evidence | None = None) -> None:
         state = replace(entry.state, status="invalidated", why=why, evidence=evidence or entry.state.evidence)

@@ -123,10 +123,7 @@ class Run:
             evidence = Evidence(mean.value, mean.low, mean.high, shared_by, *self.tally(decision.scores))
         entries = [e for edit in candidate.edits if (e := self.ledger.propose(kind, edit, candidate.shown, step))]
         for entry in entries:
-            if decision.accepted:
-                self.ledger.keep(entry, evidence, step)
-            else:
-                self.ledger.invalidate(entry, decision.reason, step, evidence)
+            self.ledger.weigh(entry, decision, evidence, step)
         if decision.accepted:
             removals = {
                 edit.id: decision.reason for edit in candidate.edits if edit.op == "remove" and not edit.refused

@@ -107,12 +107,14 @@ class SharedTrial(InnerLoop):
 
     def _enter_description(self) -> None:
         """The description is a prompt that every user has for free, so it is tried like any edit."""
-        draft, text = self._draft(), self.run.crew.task.description
+        text = self.run.crew.task.description
+        if any(text == tried.text for tried in self.docket.edits.values()) or text in self.working.text:
+            return
+        draft = self._draft()
         edit = Edit("add", "The task's own description, which the solver has not been given.", text, aspects=("other",))
         limits = Limits(draft.max_length, self.run.loop.max_aspects, examples=(), sources=text)
-        if text not in draft.skill.text and all(text != tried.text for tried in self.docket.edits.values()):
-            (edit,) = apply_edits(draft.skill, [edit], limits, draft.last_number, draft.on_trial).edits
-            self.docket.enter(edit, origin="description")
+        (edit,) = apply_edits(draft.skill, [edit], limits, draft.last_number, draft.on_trial).edits
+        self.docket.enter(edit, origin="description")
 
     def _pool(self) -> list[Question]:
         """The train questions in use. It moves on with each new generator, when their rubrics are void anyway."""

@@ -80,8 +80,10 @@ class Evaluation:
             from coevo.extraction import findings
 
             f1 = findings.f1_changes(schema, self.examples, before, after)
-            over_first = findings.f1_changes(schema, self.examples, [r.first or r for r in before], after)
-            found = replace(found, f1=f1).unless(findings.veto(f1) or findings.veto(over_first))
+            found = replace(found, f1=f1).unless(findings.veto(f1))
+            if not findings.veto(f1) and any(rollout.first for rollout in before):
+                firsts = [rollout.first or rollout for rollout in before]
+                found = found.unless(findings.veto(findings.f1_changes(schema, self.examples, firsts, after)))
         if any(rollout.first for rollout in [*before, *after]):
             from coevo.work.correction import Study, notes
 

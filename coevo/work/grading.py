@@ -38,7 +38,7 @@ class Grader:
         return (*written, *self.standing, *self.checks)
 
     async def marks(self, question: Question, answer: str, rubric: Rubric, sample: int = 0) -> Marks:
-        reference = self.references.get(question.id, "")
+        reference = self.references.get(question.id, "") if self.references else ""  # an id costs a hash
         judged = tuple(c for c in rubric if c not in self.checks)
         parts = [(self.judge, judged), *((self.checks[c], (c,)) for c in rubric if c in self.checks)]
         graded = await together(judge(Case(question, answer, part, reference), sample) for judge, part in parts if part)
